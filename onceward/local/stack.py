@@ -146,7 +146,7 @@ class Stack:
         proxied = self.ports | {name.removesuffix("_proxy"): self.ports[name] for name in _PROXIES}
         return {
             "FUNCTIONS_WORKER_RUNTIME": "python",
-            "languageWorkers__python__defaultExecutablePath": sys.executable,
+            "languageWorkers:python:defaultExecutablePath": sys.executable,
             "AzureWebJobsStorage": azurite.connection_string(self.ports),
             "ONCEWARD_STORAGE": azurite.connection_string(proxied if self.storage_faults else self.ports),
             **({"AzureFunctionsJobHost__extensions__durableTask__hubName": self._hub} if self._hub else {}),
@@ -158,6 +158,8 @@ class Stack:
         if self.host is Host.NONE:
             return
         port, env = self.ports["host"], self.settings() | {"FUNCTIONS_CORE_TOOLS_TELEMETRY_OPTOUT": "1"}
+        # Core Tools falls back to PATH, as it must where a shell wrapper drops a variable with colons in its name.
+        env["PATH"] = os.pathsep.join([str(Path(sys.executable).parent), *os.get_exec_path()])
         embedded = [sys.executable, "-m", "onceward.local.host", port, self.workers]
         command = embedded if self.host is Host.EMBEDDED else [shutil.which("func"), "start", "--port", port]
         self._host = Service("The host", command, self.log("host"), env, self.app)
