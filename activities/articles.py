@@ -19,12 +19,16 @@ async def sync_article(turn: Turn[ArticleData], app: Services) -> Extras:
     """Writes whatever the source has now, which covers every notice so far with one write."""
     least, coalesce = turn.first_retry, app.load(SearchSettings).coalesce
     fetched = await turn.read(app.cms.fetch(turn.work.data.id), least)
-    snapshot = fetched.snapshot if fetched else None
-    prepare = partial(article.prepare, snapshot=snapshot, least=least)
-    if snapshot is None:
-        await turn.change(prepare if fetched else partial(article.follow_failed_read, least=least))
-    else:
-        follow = partial(article.follow_write, least=least, coalesce=coalesce)
-        request = {"version": snapshot.version}
-        await turn.perform(WRITE, app.index.writing(snapshot), request=request, allowed=prepare, then=follow)
+    prepare = partial(article.prepare, snapshot=fetched.snapshot if fetched else None, least=least)
+    if fetched and fetched.snapshot:
+        await turn.perform(
+            WRITE,
+            app.index.writing(fetched.snapshot),
+            request={"version": fetched.snapshot.version},
+            authority="source",
+            allowed=prepare,
+            then=partial(article.follow_write, least=least, coalesce=coalesce),
+        )
+    elif fetched:
+        await turn.change(prepare)
     return {"marks": [turn.work.data.observed, turn.work.data.applied]}

@@ -5,12 +5,13 @@ from functools import partial
 import azure.durable_functions as df
 
 from activities.step import step
+from onceward.domain.base import STORED
 from onceward.domain.invoices import batch, flow
 from onceward.domain.invoices.batch import BATCH, BatchData, Slice
 from onceward.domain.invoices.flow import InvoiceData
 from onceward.domain.invoices.invoice import Row, RowError
 from onceward.domain.phases import BatchPhase as Phase
-from onceward.domain.problems import Conflict
+from onceward.domain.problems import Conflict, TooLarge
 from onceward.domain.step import Extras
 from onceward.domain.work import Request, State, Work, widening
 from onceward.ledger import admission, lists
@@ -21,7 +22,8 @@ from onceward.services import Services
 blueprint = df.Blueprint()
 
 SLICE_ROWS = 50
-SLICE_BYTES = 64 * 1024
+SLICE_BYTES = 256 * 1024
+"""More than the longest row."""
 
 
 @step(blueprint, BATCH, Phase.ADMITTING)
@@ -33,23 +35,22 @@ async def admit_batch_rows(turn: Turn[BatchData], app: Services) -> Extras:
     children = []
 
     async def admit(index: int, line: bytes) -> None:
-        row = Row.model_validate_json(line)
+        row = Row.model_validate_json(line, context=STORED)
         request = Request(
             input_id=f"{work.input_id}.{index}", by=work.requester, at=utcnow(), first_seen=work.created_at
         )
-        invoice = InvoiceData(invoice=row.invoice, document=data.document)
+        invoice = InvoiceData(invoice=row.invoice, document=data.document, content=row.content)
         new, again = flow.admit(invoice, request, app.invoice_rules, batch.place(work, index, row))
         try:
             child = await admission.enter(app.ledger, new, again)
-        except Conflict as conflict:
-            cause = f"{conflict.detail} See {conflict.members['workId']}."
-            done.conflicts.append(RowError(file=row.file, row=row.row, cause=cause))
+        except (Conflict, TooLarge) as problem:
+            done.conflicts.append(RowError(file=row.file, row=row.row, cause=f"{problem.detail} See {new.id}."))
             return
         if child.input_id != request.input_id:
             done.duplicates += 1
             return
         done.admitted += 1
-        if not child.finished_at:
+        if not child.over:
             children.append(child.step(utcnow()))
 
     await asyncio.gather(*(admit(index, line) for index, line in enumerate(lines, data.done)))

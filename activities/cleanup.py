@@ -29,7 +29,8 @@ async def drain_attempt(turn: Turn[TenantData], app: Services, arm: "Provisionin
             return
     aftermath: Aftermath | None = Aftermath()
     if ownership.made(turn.work, DEPLOYMENT):
-        await turn.perform("cancel", arm.cancel, request={"id": data.deployment_id}, then=unchanged)
+        request = {"id": data.deployment_id}
+        await turn.perform("cancel", arm.cancel, request=request, authority=cleanup.AUTHORITY, then=unchanged)
         aftermath = await turn.read(arm.environments.aftermath(data.deployment_id), poll)
     elif ownership.made(turn.work, GROUP):
         founding = await turn.read(arm.environments.founding(data.group_id), poll)

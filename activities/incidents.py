@@ -1,19 +1,17 @@
 import json
 from collections.abc import Awaitable, Callable
-from datetime import timedelta
 from functools import partial
 
 import azure.durable_functions as df
 
 from activities.step import step
-from onceward.domain.effects import Contract, NotTaken, Target, Unknown
+from onceward.domain.effects import Contract, Target, Unknown
 from onceward.domain.incidents import flow, prompt
-from onceward.domain.incidents.flow import INCIDENT, TOOL, Evidence, IncidentData, Proposal
+from onceward.domain.incidents.flow import INCIDENT, MAX_WAIT, TOOL, Evidence, IncidentData, Proposal
 from onceward.domain.incidents.policy import RollBack, Runbook, Scale, Suggestion, objection
 from onceward.domain.phases import IncidentPhase as Phase
 from onceward.domain.problems import NotConfigured
 from onceward.domain.records import Watermark
-from onceward.domain.work import widening
 from onceward.ledger import locks
 from onceward.ledger.records import utcnow
 from onceward.ledger.turn import READ_TIMEOUT, Turn
@@ -53,14 +51,9 @@ async def collect_logs(turn: Response, app: Services) -> None:
 async def propose_remediation(turn: Response, app: Services) -> None:
     data, settings = turn.work.data, app.load(IncidentSettings)
     if not data.app or not (policy := settings.policy.get(data.app)):
-        await turn.change(
-            partial(flow.hand_over, reason="outside_policy", known="The alert's app is not in the policy.")
-        )
+        await turn.change(partial(flow.find_app, policies=settings.policy))
         return
-    fail = partial(flow.fail_try, pause=turn.first_retry)
-    state = await turn.ask(app.container_apps.state(policy.id))
-    if isinstance(state, NotTaken | Unknown):
-        await turn.change(partial(fail, why=f"The app's state could not be read: {state.cause}"))
+    if not (state := await turn.read(app.container_apps.state(policy.id), turn.first_retry, MAX_WAIT)):
         return
     evidence = {
         source: (await app.documents.get(item.address)).decode(errors="replace") if item.address else "missing"
@@ -69,11 +62,11 @@ async def propose_remediation(turn: Response, app: Services) -> None:
     messages = prompt.messages(data, policy, state, evidence)
     address = await app.documents.put(turn.work.id, json.dumps(messages).encode())
     await turn.take_time(READ_TIMEOUT)
-    answer = await turn.ask(app.planner.suggest(messages))
-    if isinstance(answer, NotTaken) and answer.retry_after:
-        await turn.change(partial(flow.wait_for_quota, why=answer.cause, pause=answer.retry_after))
-    elif not isinstance(answer, Suggestion):
-        await turn.change(partial(fail, why=answer if isinstance(answer, str) else answer.cause))
+    if (answer := await turn.read(app.planner.suggest(messages), turn.first_retry, MAX_WAIT)) is None:
+        return
+    fail = partial(flow.fail_try, pause=turn.first_retry)
+    if not isinstance(answer, Suggestion):
+        await turn.change(partial(fail, why=answer))
     elif why := objection(answer.action, data.app, policy, state):
         await turn.change(partial(fail, why=why))
     else:
@@ -107,13 +100,10 @@ async def run_tool(turn: Response, app: Services) -> None:
     if not await turn.withdraw(TOOL, tool):
         return
     if not turn.work.has(TOOL, Watermark.SENT, Watermark.REFUSED):
-        if not await locks.acquire(app.ledger, proposal.resource.lower(), turn.work, flow.is_acting):
-            await turn.change(
-                lambda work, now: work.rest(widening(work.entered_at, now, turn.first_retry, timedelta(minutes=1)))
-            )
+        patience = min(MAX_WAIT + settings.verify_after, settings.review_period)
+        if not await locks.acquire(turn, proposal.resource.lower(), flow.is_acting, patience):
             return
-        state = await turn.read(app.container_apps.state(proposal.resource), turn.first_retry)
-        if state is None and utcnow() < turn.work.entered_at + settings.review_period:
+        if not (state := await turn.read(app.container_apps.state(proposal.resource), turn.first_retry, MAX_WAIT)):
             return
     policy = settings.policy.get(turn.work.data.app or "")
     request = proposal.model_dump(mode="json", include={"resource", "action", "assumes"})

@@ -20,9 +20,12 @@ async def read_invoice_decision(turn: Turn[InvoiceData], _: Services) -> None:
 
 @step(blueprint, INVOICE, Phase.APPROVED)
 async def post_invoice(turn: Turn[InvoiceData], app: Services) -> None:
+    bill = app.accounting.bill(turn.work.data.invoice)
     await turn.perform(
-        flow.BILL,
-        app.accounting,
-        request=app.accounting.bill(turn.work.data.invoice),
-        then=flow.follow_posting,
+        flow.BILL, app.accounting, request=bill, authority=flow.authority(turn.work), then=flow.follow_posting
     )
+
+
+@step(blueprint, INVOICE, *flow.ENDS)
+async def remove_stray_drafts(turn: Turn[InvoiceData], app: Services) -> None:
+    await turn.remove_drafts(flow.BILL, app.accounting, request=app.accounting.bill(turn.work.data.invoice))

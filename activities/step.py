@@ -12,7 +12,7 @@ from onceward.domain.step import Extras, Step
 from onceward.domain.work import Kind
 from onceward.ledger.log import log_failure, logger
 from onceward.ledger.signals import signals
-from onceward.ledger.turn import Turn, unchanged
+from onceward.ledger.turn import Turn
 from onceward.services import Services, services
 
 type Body[T] = Callable[[Turn[T], Services], Awaitable[Extras | None]]
@@ -50,15 +50,9 @@ async def _run[T](body: Body[T], kind: Kind[T], phases: tuple[str, ...], work_id
     turn = Turn(await app.ledger.open(work_id, kind.record), app.settings.first_retry)
     extras = None
     # Work that expects no step waits for something to be stored, and a hint alone is not that.
-    if (
-        turn.work.run.number == run
-        and turn.work.phase in phases
-        and turn.work.run.expected
-        and not turn.work.finished_at
-    ):
+    if turn.work.run.number == run and turn.work.phase in phases and turn.work.run.expected and not turn.work.over:
         extras = await body(turn, app)
-        if turn.work.run.hinted:
-            await turn.change(unchanged)
+        await turn.end()
     result = turn.work.step(datetime.now(UTC))
     result["over"] |= turn.work.run.number != run
     result.update(extras or {})  # type: ignore[typeddict-item]

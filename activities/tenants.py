@@ -12,7 +12,7 @@ from onceward.domain.phases import TenantPhase as Phase
 from onceward.domain.records import Watermark
 from onceward.domain.tenants import cleanup, onboarding, ownership
 from onceward.domain.tenants.attempt import DEPLOYMENT, GROUP, NAME, TENANT, Present, TenantData
-from onceward.domain.tenants.onboarding import ACTIVATION
+from onceward.domain.tenants.onboarding import ACTIVATION, AUTHORITY
 from onceward.ledger.turn import Turn
 from onceward.providers.http import Reply
 from onceward.providers.webhooks import WebhookTarget
@@ -27,12 +27,15 @@ _ACTIVATION = Contract(timedelta(seconds=15), "Ask the receiver whether the tena
 
 
 def within_budget(body: Callable[[Turn[TenantData], Services, "Provisioning"], Awaitable[None]]) -> Body[TenantData]:
-    """Runs the step only while its phase has time left, with ARM as the attempt's template needs it."""
+    """Gives the step ARM as the attempt's template needs it. It looks first, so what is done in time is never lost."""
 
     @wraps(body)
     async def budgeted(turn: Turn[TenantData], app: Services) -> None:
-        if await turn.change(partial(onboarding.keep_to_budget, budget=app.tenant_settings.budget)):
+        budget = app.tenant_settings.budget
+        await turn.change(partial(onboarding.start_budget, budget=budget))
+        if turn.holds:
             await body(turn, app, await app.provisioning(turn.work.data.attempt.site.template))
+            await turn.change(partial(onboarding.keep_to_budget, budget=budget, answered=not turn.unanswered))
 
     return budgeted
 
@@ -41,7 +44,8 @@ async def delete(turn: Turn[TenantData], arm: "Provisioning", victim: Present, *
     """Whether ARM has accepted it."""
     name = cleanup.deletion_name(victim, stray=stray)
     request = {"id": victim.id, "apiVersion": arm.environments.versions.get(victim.type.lower()), "etag": victim.etag}
-    await turn.perform(name, arm.delete, request=request, then=partial(cleanup.follow_refusal, name=name))
+    follow = partial(cleanup.follow_refusal, name=name)
+    await turn.perform(name, arm.delete, request=request, authority=cleanup.AUTHORITY, then=follow)
     return turn.work.has(name, Watermark.SENT)
 
 
@@ -68,7 +72,7 @@ async def submit_deployment(turn: Turn[TenantData], app: Services, arm: "Provisi
 
     async def create(name: str, **request: object) -> bool:
         follow = partial(onboarding.follow_creation, name=name)
-        await turn.perform(name, arm.creations[name], request=request, then=follow)
+        await turn.perform(name, arm.creations[name], request=request, authority=AUTHORITY, then=follow)
         return ownership.made(turn.work, name)
 
     async def group_is_made() -> bool:
@@ -121,6 +125,7 @@ async def activate_tenant(turn: Turn[TenantData], app: Services, arm: "Provision
         ACTIVATION,
         WebhookTarget(settings.activation_url, settings.activation_secret, app.http, _ACTIVATION),
         request={"type": "tenant.activated", "data": facts},
+        authority=AUTHORITY,
         allowed=partial(onboarding.may_activate, doubts=doubts, ready=await _is_ready(data, app), poll=settings.poll),
         then=onboarding.follow_activation,
     )

@@ -49,18 +49,19 @@ async def list_approvals(paging: Paged) -> Listing[OpenApproval]:
         for work in page.items
         if work.open_approval
     ]
-    return Listing(items=items, next=page.next)
+    return Listing(items=items, next=page.next, unreadable=page.unreadable)
 
 
 @router.post("/approvals/{id}/decision")
 async def decide(approval_id: ItemId, verdict: Verdict) -> Decision:
     """200 if your decision stands. Otherwise 409, with the `decision` that does."""
     caller, outcome = current_caller.get(), _OUTCOMES[verdict.decision]
+    record = await readable(approval_id)
     decision = await change_and_wake(
-        await readable(approval_id),
+        record,
         partial(
             approvals.decide,
-            approval_id=approval_id,
+            approval=await record.ledger.approval(record.work, approval_id),
             caller=caller,
             outcome=outcome,
             fingerprint=verdict.fingerprint,
@@ -68,7 +69,10 @@ async def decide(approval_id: ItemId, verdict: Verdict) -> Decision:
         ),
     )
     if decision.by is None:
-        raise Conflict(f"This approval {decision.outcome} before you decided.", decision=decision.as_json())
+        ended = "expired" if decision.outcome is Outcome.EXPIRED else "was voided, by a correction or the work's end,"
+        raise Conflict(f"This approval {ended} before you decided.", decision=decision.as_json())
     if (decision.by.id, decision.outcome) != (caller.person.id, outcome):
         raise Conflict(f"{decision.by.name} decided first: {decision.outcome}.", decision=decision.as_json())
+    if decision.reason != verdict.reason:
+        raise Conflict("You have already decided, with another reason. That one stands.", decision=decision.as_json())
     return decision

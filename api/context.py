@@ -39,8 +39,8 @@ async def readable(work_id: str) -> Record[Any]:
     return record
 
 
-async def claim(scenario: str, key: str, fingerprint: str) -> Request:
-    return await admission.claim(services().ledger, scenario, current_caller.get().person, key, fingerprint)
+async def claim(scenario: str, key: str, *fingerprints: str) -> Request:
+    return await admission.claim(services().ledger, scenario, current_caller.get().person, key, *fingerprints)
 
 
 async def store[T](work: Work[T], change: Transition[T, None] | None, documents: Sequence[bytes]) -> None:

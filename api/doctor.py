@@ -12,9 +12,9 @@ from onceward.domain.base import Model
 from onceward.domain.effects import Unanswered, Unknown
 from onceward.domain.people import Verb
 from onceward.domain.problems import Forbidden, NotConfigured, Problem
+from onceward.ledger import heartbeat
 from onceward.ledger.log import log_failure
 from onceward.ledger.records import utcnow
-from onceward.ledger.sweeper import last_sweep
 from onceward.services import Services, services
 from onceward.settings.billing import BillingSettings
 from onceward.settings.core import ConsoleSettings, NotifySettings
@@ -47,9 +47,11 @@ def _settings_only(load: Callable[[Services], object]) -> Probe:
 
 
 async def _sweeper(app: Services) -> None:
-    swept = await last_sweep(app.ledger)
-    if swept is None or (utcnow() - swept).total_seconds() > 900:
+    swept = await heartbeat.read(app.ledger)
+    if swept is None or (utcnow() - swept.at).total_seconds() > 900:
         raise Unanswered(Unknown("No sweep has finished in the last 15 minutes."))
+    if swept.failing:
+        raise Unanswered(Unknown(f"The sweeper can't read or move {swept.failing} records, such as {swept.example}."))
 
 
 async def _dns_zone(app: Services) -> None:

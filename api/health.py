@@ -4,8 +4,8 @@ from fastapi import APIRouter, Response
 from api.scenarios import SCENARIOS, Scenario
 from onceward.domain.base import Model
 from onceward.domain.problems import NotConfigured
+from onceward.ledger import heartbeat
 from onceward.ledger.records import utcnow
-from onceward.ledger.sweeper import last_sweep
 from onceward.services import services
 
 router = APIRouter(tags=["health"])
@@ -14,6 +14,8 @@ router = APIRouter(tags=["health"])
 class Health(Model):
     storage: bool
     sweeper_age_seconds: float | None = None
+    sweeper_failures: int = 0
+    """Work that is due, and that the sweeper could not read or move."""
     scenarios: list[str]
     """Those whose providers are configured."""
 
@@ -22,12 +24,14 @@ class Health(Model):
 async def health(response: Response) -> Health:
     enabled = [name for name, scenario in SCENARIOS.items() if _is_enabled(scenario)]
     try:
-        swept = await last_sweep(services().ledger)
+        swept = await heartbeat.read(services().ledger)
     except (AzureError, NotConfigured):
         response.status_code = 503
         return Health(storage=False, scenarios=enabled)
-    age = round((utcnow() - swept).total_seconds(), 1) if swept else None
-    return Health(storage=True, sweeper_age_seconds=age, scenarios=enabled)
+    if swept is None:
+        return Health(storage=True, scenarios=enabled)
+    age = round((utcnow() - swept.at).total_seconds(), 1)
+    return Health(storage=True, sweeper_age_seconds=age, sweeper_failures=swept.failing, scenarios=enabled)
 
 
 def _is_enabled(scenario: Scenario) -> bool:

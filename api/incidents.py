@@ -4,15 +4,16 @@ from fastapi import APIRouter, Response
 
 from api.context import IdempotencyKey, WorkId, admit, claim, current_caller, operable
 from api.views import Listing, Summary, accepted
-from onceward.domain.base import digest
+from onceward.domain.base import Json, digest
+from onceward.domain.effects import Finding, Untraceable
 from onceward.domain.incidents import flow
 from onceward.domain.incidents.alerts import Alert, AlertmanagerGroup, AzureMonitorAlert
 from onceward.domain.incidents.flow import INCIDENT
 from onceward.domain.people import Verb
 from onceward.domain.problems import NotFound
 from onceward.domain.work import Request
-from onceward.ledger.records import utcnow
-from onceward.services import services
+from onceward.ledger.records import AnyWork, utcnow
+from onceward.services import Services, services
 from onceward.settings.incidents import IncidentSettings
 
 router = APIRouter(tags=["incidents"])
@@ -47,3 +48,8 @@ async def read_evidence(work_id: WorkId, source: Source) -> Response:
         raise NotFound(f"This incident has no {source}. {evidence.missing if evidence else ''}".strip())
     content = await services().documents.get(evidence.address)
     return Response(content, media_type="application/json", headers={"X-Content-Type-Options": "nosniff"})
+
+
+async def witness(app: Services, work: AnyWork, name: str, request: Json) -> Finding:
+    is_runbook = "action" not in request
+    return Untraceable() if is_runbook else await app.container_apps.tool.look_up(work.effects[name].key, request)

@@ -7,6 +7,7 @@ import json
 import re
 import zipfile
 from collections import Counter
+from contextlib import suppress
 from typing import Annotated
 
 from fastapi import APIRouter, Query, Request, Response
@@ -15,23 +16,24 @@ from starlette.datastructures import UploadFile
 from api.context import IdempotencyKey, admit, claim, current_caller
 from api.views import Summary, accepted
 from onceward.domain.base import Json, digest
+from onceward.domain.effects import Finding
 from onceward.domain.invoices import flow
 from onceward.domain.invoices.batch import BATCH, BatchData
 from onceward.domain.invoices.cells import DateOrder, DecimalMark, Spelling
 from onceward.domain.invoices.fields import MAX_ROWS
 from onceward.domain.invoices.flow import INVOICE, InvoiceData
-from onceward.domain.invoices.invoice import Invoice
+from onceward.domain.invoices.invoice import Row
 from onceward.domain.invoices.reading import Reading, Upload, read
 from onceward.domain.invoices.rules import Rules
 from onceward.domain.people import Verb
 from onceward.domain.phases import BatchPhase, InvoicePhase
-from onceward.domain.problems import Invalid
+from onceward.domain.problems import Invalid, NotFound
 from onceward.domain.work import Request as Admission
 from onceward.domain.work import State, Work
 from onceward.ledger import lists
 from onceward.ledger.documents import address_of
 from onceward.ledger.records import AnyWork
-from onceward.services import services
+from onceward.services import Services, services
 
 router = APIRouter(tags=["invoices"])
 
@@ -63,9 +65,8 @@ async def submit_invoices(
     if not reading.rows:
         raise Invalid(str(reading.errors[0]), errors=[error.as_json() for error in reading.errors[:100]])
     if reading.single:
-        invoice = reading.rows[0].invoice
-        request = await claim(INVOICE.scenario, key, digest(invoice.as_json()))
-        return accepted(await _admit_invoice(uploads[0].data, invoice, request, rules), response)
+        request = await claim(INVOICE.scenario, key, *_fingerprints(reading.rows[0]))
+        return accepted(await _admit_invoice(uploads[0].data, reading.rows[0], request, rules), response)
     contents = [hashlib.sha256(upload.data).hexdigest() for upload in uploads]
     request = await claim(BATCH.scenario, key, digest(contents, spelling.as_json()))
     return accepted(await _admit_batch(uploads, reading, request), response)
@@ -84,10 +85,16 @@ async def _uploads(http: Request) -> list[Upload]:
         return [Upload((file.filename or "")[:255], await file.read()) for file in files]
 
 
-async def _admit_invoice(content: bytes, invoice: Invoice, request: Admission, rules: Rules) -> Work[InvoiceData]:
-    documents = [] if content.startswith(b"{") else [content]  # a JSON invoice is whole in its record
-    address = address_of(INVOICE.id(*invoice.identity), content) if documents else None
-    work, again = flow.admit(InvoiceData(invoice=invoice, document=address), request, rules)
+def _fingerprints(row: Row) -> list[str]:
+    """The second is the one under which 0.2.0, which read less, stored an idempotency key."""
+    read_then = row.invoice.model_copy(update={"bank_accounts": []})
+    return [digest(row.invoice.as_json(), row.content), digest(read_then.as_json())]
+
+
+async def _admit_invoice(file: bytes, row: Row, request: Admission, rules: Rules) -> Work[InvoiceData]:
+    documents = [] if file.startswith(b"{") else [file]  # a JSON invoice is whole in its record
+    address = address_of(INVOICE.id(*row.invoice.identity), file) if documents else None
+    work, again = flow.admit(InvoiceData(invoice=row.invoice, document=address, content=row.content), request, rules)
     return await admit(work, again, documents)
 
 
@@ -117,7 +124,9 @@ async def batch_details(work: AnyWork) -> Json:
     """Counts are live: an invoice that is approved after its batch was processed moves to `posted`."""
     app, data = services(), BatchData.model_validate(work.data)
     members = [member for member in await lists.members(app.ledger, work.id) if member.index < data.done]
-    errors = json.loads(await app.documents.get(data.errors)) if data.unreadable and not work.purged else []
+    errors: list[Json] = []
+    with suppress(NotFound):  # retention deletes the documents before it marks the record
+        errors = json.loads(await app.documents.get(data.errors)) if data.unreadable and not work.purged else []
     if data.conflicts:
         errors += [error for part in await app.ledger.attachments(work.id, "conflicts") for error in part["errors"]]
     counts = Counter(member.state if member.state is State.ATTENTION else member.phase for member in members)
@@ -139,3 +148,7 @@ async def batch_details(work: AnyWork) -> Json:
             if member.state is not State.RUNNING
         ],
     }
+
+
+async def witness(app: Services, work: AnyWork, name: str, request: Json) -> Finding:
+    return await app.accounting.look_up(work.effects[name].key, request)

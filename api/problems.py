@@ -22,7 +22,6 @@ STATUSES = {
     problems.NotFound: 404,
     problems.Conflict: 409,
     problems.Unavailable: 503,
-    problems.NotConfigured: 503,
 }
 
 
@@ -45,7 +44,11 @@ def describe(error: Exception) -> ProblemDocument:
     members: dict[str, Any] = {}
     match error:
         case problems.Problem():
-            status, detail, members = STATUSES[type(error)], error.detail, error.members
+            status, detail, members = (
+                next(STATUSES[kind] for kind in type(error).__mro__ if kind in STATUSES),
+                error.detail,
+                error.members,
+            )
         case RequestValidationError():
             causes = problems.causes(error.errors())[:50]
             found = [(re.sub(r"^(body|query|path|header)\.", "", field) or "body", cause) for field, cause in causes]

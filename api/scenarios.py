@@ -7,6 +7,7 @@ from fastapi import APIRouter
 
 from api import articles, incidents, invoices, orders, subscriptions, tenants
 from onceward.domain.base import Json
+from onceward.domain.effects import Finding
 from onceward.domain.people import Caller, Verb
 from onceward.domain.problems import Invalid
 from onceward.ledger.records import AnyWork
@@ -26,23 +27,37 @@ class Scenario:
     """Raises `NotConfigured` unless its providers are set up."""
     details: Mapping[str, Callable[[AnyWork], Awaitable[Json]]] = field(default_factory=dict)
     """For kinds of work whose status is more than their record's data."""
+    witness: Callable[[Services, AnyWork, str, Json], Awaitable[Finding]] | None = None
+    """Asks the provider whether the effect of this name and request is done. None if it can't be asked."""
 
 
 SCENARIOS = {
-    "invoices": Scenario("invoice", invoices.router, lambda app: app.invoice_rules, {"batch": invoices.batch_details}),
+    "invoices": Scenario(
+        "invoice", invoices.router, lambda app: app.invoice_rules, {"batch": invoices.batch_details}, invoices.witness
+    ),
     "tenants": Scenario(
-        "tenant", tenants.router, lambda app: app.tenant_settings and app.credential, {"tenant": tenants.details}
+        "tenant",
+        tenants.router,
+        lambda app: app.tenant_settings and app.credential,
+        {"tenant": tenants.details},
+        tenants.witness,
     ),
     "subscriptions": Scenario(
         "subscription",
         subscriptions.router,
         lambda app: app.load(StripeSettings),
         {"subscription": subscriptions.details},
+        subscriptions.witness,
     ),
     "articles": Scenario(
         "article", articles.router, lambda app: app.load(SearchSettings), {"article": articles.details}
     ),
-    "incidents": Scenario("incident", incidents.router, lambda app: app.load(IncidentSettings) and app.credential),
+    "incidents": Scenario(
+        "incident",
+        incidents.router,
+        lambda app: app.load(IncidentSettings) and app.credential,
+        witness=incidents.witness,
+    ),
     "orders": Scenario("order", orders.router, lambda app: app.load(OrderSettings)),
 }
 

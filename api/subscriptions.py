@@ -6,10 +6,12 @@ from api.context import IdempotencyKey, WorkId, admit, change_and_wake, claim, c
 from api.views import Reason, Summary, accepted
 from onceward.domain.base import Json, Model, digest
 from onceward.domain.billing import cycles
+from onceward.domain.billing.payments import CHARGE
 from onceward.domain.billing.subscription import SUBSCRIPTION, PaymentMethod, Plan
+from onceward.domain.effects import Finding, Untraceable
 from onceward.domain.people import Verb
 from onceward.ledger.records import AnyWork
-from onceward.services import services
+from onceward.services import Services, services
 from onceward.settings.billing import BillingSettings, StripeSettings
 
 router = APIRouter(tags=["subscriptions"])
@@ -56,3 +58,7 @@ async def details(work: AnyWork) -> Json:
     current = data.pop("cycle")
     closed = await services().ledger.attachments(work.id, "cycle", limit=CYCLES_SHOWN) if data["paid"] else []
     return data | {"cycles": [current, *(cycle for cycle in closed if cycle["number"] < current["number"])]}
+
+
+async def witness(app: Services, _work: AnyWork, name: str, request: Json) -> Finding:
+    return await app.stripe.find_payment(request["id"]) if name == CHARGE else Untraceable()

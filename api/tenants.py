@@ -15,6 +15,7 @@ from api.context import (
 )
 from api.views import Reason, Summary, accepted
 from onceward.domain.base import Json, digest
+from onceward.domain.effects import Finding, Untraceable
 from onceward.domain.people import Verb
 from onceward.domain.tenants import onboarding
 from onceward.domain.tenants.attempt import TENANT, Site, Spec
@@ -22,7 +23,7 @@ from onceward.ledger import dispatch
 from onceward.ledger.documents import address_of
 from onceward.ledger.records import AnyWork
 from onceward.providers.templates import compiled_template
-from onceward.services import services
+from onceward.services import Services, services
 
 router = APIRouter(tags=["tenants"])
 
@@ -74,3 +75,8 @@ async def details(work: AnyWork) -> Json:
     earlier = await services().ledger.attachments(work.id, "attempt") if attempt["number"] > 1 else []
     shown = {"spec": work.data["spec"], "stages": attempt["stages"], "attempt": attempt}
     return shown | {"earlierAttempts": [past["attempt"] for past in earlier]}
+
+
+async def witness(app: Services, work: AnyWork, name: str, request: Json) -> Finding:
+    target = (await app.provisioning(work.data["attempt"]["site"]["template"])).creations.get(name)
+    return await target.look_up(work.effects[name].key, request) if target else Untraceable()

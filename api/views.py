@@ -43,6 +43,8 @@ class Listing[T](Model):
     items: list[T]
     next: str | None = None
     """Pass this as `cursor` for the next page."""
+    unreadable: list[str] = []
+    """The ids of work that belongs here, and whose record this release can't read."""
 
 
 class Reason(Model):

@@ -59,10 +59,11 @@ async def list_work(
     """Work that needs attention comes first, then what waits for a decision, what runs and what is done."""
     if key:
         kinds = [scenarios.SCENARIOS[name].kind for name in scenarios.visible(current_caller.get(), paging.scenario)]
-        found = await lists.search(services().ledger, kinds, key, paging.limit)
-        return Listing(items=[Summary.of(work) for work in found if state in (None, work.state)])
-    page = await paging.read(state)
-    return Listing(items=[Summary.of(work) for work in page.items], next=page.next)
+        page = await lists.search(services().ledger, kinds, key, paging.limit)
+    else:
+        page = await paging.read(state)
+    items = [Summary.of(work) for work in page.items if state in (None, work.state)]
+    return Listing(items=items, next=page.next, unreadable=page.unreadable)
 
 
 @router.get("/work/{workId}")
@@ -85,6 +86,6 @@ async def raise_event(work_id: WorkId, name: Annotated[str, Path(pattern=r"^[\w.
     work, caller = (await readable(work_id)).work, current_caller.get()
     if not any(caller.may(work.scenario, verb) for verb in Verb if verb is not Verb.READ):
         raise Forbidden(f"This needs a role of {work.scenario} other than {work.scenario}.read.")
-    if not work.finished_at:
+    if not work.over:
         await current_engine.get().hint(instance_id(work.id, work.run.number))
     return Summary.of(work)

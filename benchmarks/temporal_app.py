@@ -46,7 +46,8 @@ async def read_decision(work_id: str) -> None:
 @activity.defn
 async def post(work_id: str) -> None:
     turn, accounting = await _turn(work_id), services().accounting
-    await turn.perform(flow.BILL, accounting, request=accounting.bill(turn.work.data.invoice), then=flow.follow_posting)
+    bill, authority = accounting.bill(turn.work.data.invoice), flow.authority(turn.work)
+    await turn.perform(flow.BILL, accounting, request=bill, authority=authority, then=flow.follow_posting)
 
 
 class TemporalEngine:

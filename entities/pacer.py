@@ -13,9 +13,17 @@ class Pacer(DurableEntity):
     """One for each provider. An operation that is repeated only wastes a slot."""
 
     def reserve(self, request: dict[str, Any]) -> float:
-        calendar, slot = pacing.reserve(self.get_state() or pacing.EMPTY, request["pace"], request["now"])
+        calendar, slot = pacing.reserve(self._calendar(), **request)
         self.set_state(calendar)
         return slot
 
-    def pause(self, until: float) -> None:
-        self.set_state(pacing.pause(self.get_state() or pacing.EMPTY, until or 0))
+    def confirm(self, request: dict[str, Any]) -> float:
+        calendar, slot = pacing.confirm(self._calendar(), **request)
+        self.set_state(calendar)
+        return slot
+
+    def pause(self, request: dict[str, float]) -> None:
+        self.set_state(pacing.pause(self._calendar(), **request))
+
+    def _calendar(self) -> pacing.Calendar:
+        return self.get_state() or pacing.EMPTY

@@ -1,5 +1,6 @@
 import azure.durable_functions as df
 
+from onceward.domain.invoices.flow import ENDS
 from onceward.domain.phases import BatchPhase, InvoicePhase
 from orchestrators.steps import Run, Steps, orchestration
 
@@ -12,7 +13,9 @@ def invoice(run: Run) -> Steps:
     while run.at(InvoicePhase.IN_REVIEW):
         yield from run.do("read_invoice_decision")
     while run.at(InvoicePhase.APPROVED):
-        yield from run.do("post_invoice", paced=True)
+        yield from run.do("post_invoice", calls=3)
+    while run.at(*ENDS):  # only after a request for a draft got no answer
+        yield from run.do("remove_stray_drafts", calls=1)
 
 
 @orchestration(blueprint)

@@ -39,14 +39,14 @@ class Run:
     def at(self, *phases: str) -> bool:
         return not self.step["over"] and self.step["phase"] in phases
 
-    def do(self, activity: str, *, paced: bool = False) -> Steps:
-        """Waits until the work is due or a hint comes, then runs the activity."""
-        pace = self.step["pace"] if paced else None
+    def do(self, activity: str, *, calls: int = 0) -> Steps:
+        """Waits until the work is due or a hint comes, and for a time to make its `calls`. Then runs the activity."""
+        pace = self.step["pace"] if calls else None
         if pace and self.step["throttled"]:
-            self.ctx.signal_entity(_pacer(pace), "pause", self.step["wake_at"])
+            self.ctx.signal_entity(_pacer(pace), "pause", {"until": self.step["wake_at"] or 0, "now": self._now()})
         yield from self._wait()
         if pace:
-            yield from self._pace(pace)
+            yield from self._pace(pace, calls)
         self.actions += 1
         self.step = yield self.ctx.call_activity(activity, input=self.step, retry_policy=RETRY)
 
@@ -103,15 +103,22 @@ class Run:
             self.actions += 1
             hint = self.ctx.wait_for_external_event(HINT)
 
-    def _pace(self, pace: Pace) -> Steps:
-        self.actions += 1
-        try:
-            slot = yield self.ctx.call_entity(_pacer(pace), "reserve", {"pace": pace, "now": self._now()})
-        except task.TaskFailedError:
-            return  # entity calls have no retry policy, and one unpaced call costs at most a 429
-        if slot > self._now():
+    def _pace(self, pace: Pace, calls: int) -> Steps:
+        """A time that was waited for is confirmed, since the provider may have asked for a pause meanwhile."""
+        operation = "reserve"
+        while self.actions < 2 * MAX_ACTIONS:
+            self.actions += 1
+            request = {"pace": pace, "now": self._now(), "calls": calls}
+            try:
+                slot = yield self.ctx.call_entity(_pacer(pace), operation, request)
+            except task.TaskFailedError:
+                return  # entity calls have no retry policy, and one unpaced call costs at most a 429
+            if slot <= self._now():
+                return
             self.ctx.set_custom_status({"pacedUntil": slot})  # tells the sweeper that this is no stall
             yield self._timer(slot)
+            operation = "confirm"
+        raise _Renew
 
 
 def _pacer(pace: Pace) -> EntityInstanceId:

@@ -14,6 +14,7 @@ from api.console.render import ROOT, render
 from api.console.session import FROM_OUR_FORM
 from api.context import ItemId, WorkId, current_caller, readable
 from api.views import Summary
+from onceward.domain.approvals import may_decide
 from onceward.domain.base import Model
 from onceward.domain.people import Verb
 from onceward.domain.work import State
@@ -39,14 +40,14 @@ async def overview() -> Response:
 @router.get("/approvals")
 async def approvals_page(cursor: Cursor = None) -> Response:
     page = await work.Paging(cursor=cursor, limit=PAGE).read(State.WAITING, Verb.APPROVE)
-    mine = [Summary.of(each) for each in page.items if each.requester.id != current_caller.get().person.id]
-    return render("approvals", items=mine, next=page.next and f"?cursor={page.next}")
+    mine = [each for each in page.items if may_decide(each, current_caller.get())]
+    return render("approvals", items=mine, unreadable=page.unreadable, next=page.next and f"?cursor={page.next}")
 
 
 @router.get("/attention")
 async def attention_page(cursor: Cursor = None) -> Response:
     page = await work.Paging(cursor=cursor, limit=PAGE).read(State.ATTENTION)
-    return render("attention", items=page.items, next=page.next and f"?cursor={page.next}")
+    return render("attention", items=page.items, unreadable=page.unreadable, next=page.next and f"?cursor={page.next}")
 
 
 @router.get("/work")
@@ -58,6 +59,7 @@ async def work_list(
     return render(
         "work_list",
         items=found.items,
+        unreadable=found.unreadable,
         next=found.next and f"?{request.url.include_query_params(cursor=found.next).query}",
         scenarios=scenarios.visible(current_caller.get()),
         chosen={"scenario": scenario, "state": state, "key": key},

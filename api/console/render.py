@@ -12,6 +12,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
 from api.context import current_caller, current_session
+from onceward.domain.approvals import may_decide
 from onceward.domain.base import digest
 
 ROOT = "/api/console"
@@ -64,7 +65,12 @@ _templates = Environment(
 )
 _templates.filters |= {"words": _words, "when": _when}
 _templates.globals.update(
-    root=ROOT, style=Markup(_STYLE), script=Markup(_SCRIPT), csrf=csrf_token, me=lambda: current_caller.get(None)
+    root=ROOT,
+    style=Markup(_STYLE),
+    script=Markup(_SCRIPT),
+    csrf=csrf_token,
+    me=lambda: current_caller.get(None),
+    may_decide=may_decide,
 )
 
 

@@ -2,20 +2,27 @@
 
 import json
 from datetime import UTC, datetime, timedelta
+from functools import cache
 from typing import Any
 
 import azure.durable_functions as df
 import azure.functions as func
 from durabletask import task
 
-from onceward.domain.effects import Sent
 from onceward.domain.invoices.cells import Spelling
 from onceward.domain.invoices.invoice import Invoice
 from onceward.domain.invoices.reading import Upload, read
+from onceward.providers.xero_api import XeroApi
 from onceward.services import services
+from onceward.settings.invoices import XeroSettings
 
 app = df.DFApp(http_auth_level=func.AuthLevel.ANONYMOUS)
 RETRY = task.RetryPolicy(first_retry_interval=timedelta(seconds=1), max_number_of_attempts=6)
+
+
+@cache
+def _xero() -> XeroApi:
+    return XeroApi(XeroSettings.load(), services().http)
 
 
 @app.route(route="health")
@@ -49,7 +56,8 @@ async def validate(_: task.ActivityContext, given: dict[str, Any]) -> str:
 
 @app.activity_trigger(input_name="given")
 async def post(_: task.ActivityContext, given: dict[str, Any]) -> bool:
-    accounting = services().accounting
-    if not isinstance(await accounting.send(given["number"], accounting.bill(Invoice(**given))), Sent):
+    """One call, where the guarded flow makes three."""
+    reply = await _xero().call("PUT", {}, json={"Invoices": [services().accounting.bill(Invoice(**given))]})
+    if reply.status != 200:
         raise RuntimeError("not posted")
     return True

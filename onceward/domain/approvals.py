@@ -5,12 +5,17 @@ from typing import Any
 
 from onceward.domain.base import Json, digest
 from onceward.domain.people import Caller, Verb
-from onceward.domain.problems import Conflict, Forbidden, Invalid, NotFound
+from onceward.domain.problems import Conflict, Forbidden, Invalid
 from onceward.domain.records import Approval, Decision, Outcome
 from onceward.domain.work import Work
 
 
-def request(work: Work[Any], now: datetime, *, subject: Json, reasons: list[str], period: timedelta) -> Approval:
+def request(
+    work: Work[Any], now: datetime, *, subject: Json, reasons: list[str], period: timedelta, people: int = 1
+) -> Approval:
+    """After an approval in the same round this is a further stage, which takes other people."""
+    if standing(work) and not granted(work):
+        work.next_round(now)
     approval_id = f"{work.id}.{work.seq + 1}"
     approval = Approval(
         id=approval_id,
@@ -19,6 +24,8 @@ def request(work: Work[Any], now: datetime, *, subject: Json, reasons: list[str]
         reasons=reasons,
         fingerprint=digest(subject),
         deadline=now + period,
+        people=people,
+        round=work.round,
     )
     work.approvals.append(approval)
     work.note("approval_requested", now, note=" ".join(reasons))
@@ -27,33 +34,67 @@ def request(work: Work[Any], now: datetime, *, subject: Json, reasons: list[str]
     return approval
 
 
+def standing(work: Work[Any]) -> list[Approval]:
+    return [approval for approval in work.approvals if approval.round == work.round]
+
+
+def approvers(work: Work[Any]) -> list[str]:
+    """The ids of those who have approved in this round, once for each time."""
+    decisions = (decision for approval in standing(work) for decision in approval.decisions)
+    return [decision.by.id for decision in decisions if decision.by and decision.outcome is Outcome.APPROVED]
+
+
+def granted(work: Work[Any]) -> bool:
+    """Whether this round has an approval, and each of its stages was given by enough distinct people."""
+    stages = standing(work)
+    approved = all(stage.decision and stage.decision.outcome is Outcome.APPROVED for stage in stages)
+    return bool(stages) and approved and len(set(approvers(work))) >= sum(stage.people for stage in stages)
+
+
+def may_decide(work: Work[Any], caller: Caller) -> bool:
+    approval = work.open_approval
+    is_other = not work.is_from(caller.person) and caller.person.id not in approvers(work)
+    return approval is not None and caller.human and approval.owner in caller.roles and is_other
+
+
 def decide(
     work: Work[Any],
     now: datetime,
     *,
-    approval_id: str,
+    approval: Approval,
     caller: Caller,
     outcome: Outcome,
     fingerprint: str,
     reason: str | None,
 ) -> Decision:
-    """Returns the decision that stands, which is another one if this came second or late."""
+    """Returns the decision that stands for this caller, which is another one if this came second or late.
+
+    `approval` is the one that the caller named, as it was read. It may have left the record since it was decided.
+    """
     caller.require_person(work.scenario, Verb.APPROVE)
-    approval = next((approval for approval in work.approvals if approval.id == approval_id), None)
-    if approval is None:
-        raise NotFound(f"There is no approval {approval_id}.")
-    if caller.person.id == work.requester.id:
-        raise Forbidden("You submitted this, so someone else must decide.")
+    approval = next((own for own in work.approvals if own.id == approval.id), approval)
+    earlier = next((each for each in approval.decisions if each.by and each.by.id == caller.person.id), None)
+    if work.is_from(caller.person) and not earlier:
+        raise Forbidden("You submitted this, or a version of it, so someone else must decide.")
     if fingerprint != approval.fingerprint:
         raise Conflict("The fingerprint is not that of this approval. Read it again before you decide.")
-    if approval.decision:
-        return approval.decision
+    if standing_decision := earlier or approval.decision:
+        return standing_decision
+    if approval is not work.open_approval:
+        raise Conflict("This approval was closed before you decided.")
+    if caller.person.id in approvers(work):
+        raise Forbidden("You approved an earlier stage of this, so someone else must decide.")
     if outcome is Outcome.REVISED and not approval.revisable:
         raise Invalid("This can only be approved or rejected.", field="decision")
-    work.wake(now)
+    decision = Decision(outcome=outcome, at=now, by=caller.person, reason=reason)
     if now >= approval.deadline:
-        return _close(work, approval, Decision(outcome=Outcome.EXPIRED, at=now))
-    return _close(work, approval, Decision(outcome=outcome, at=now, by=caller.person, reason=reason))
+        decision = Decision(outcome=Outcome.EXPIRED, at=now)
+    elif outcome is Outcome.APPROVED and len(approval.votes) + 1 < approval.people:
+        approval.votes.append(decision)
+        work.note("voted", now, decision=outcome, by=caller.person, note=reason)
+        return decision
+    work.wake(now)
+    return _close(work, approval, decision)
 
 
 def read(work: Work[Any], now: datetime) -> Decision | None:
@@ -75,7 +116,7 @@ def follow(work: Work[Any], now: datetime, *, approved: str) -> Decision | None:
             work.advance(approved, now)
         case Outcome.REJECTED | Outcome.EXPIRED as outcome:
             work.finish(outcome, now, succeeded=False)
-        case Outcome.REVISED | None:
+        case Outcome.REVISED | Outcome.VOIDED | None:
             pass
     return decision
 

@@ -6,11 +6,28 @@ import re
 import unicodedata
 from typing import Annotated, Any
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, StringConstraints
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    ConfigDict,
+    Field,
+    StringConstraints,
+    ValidationInfo,
+    ValidatorFunctionWrapHandler,
+    WrapValidator,
+)
 from pydantic.alias_generators import to_camel
 
 type Json = dict[str, Any]
 
+STORED = {"stored": True}
+"""The validation context for what was admitted earlier, which must be read back whatever today's limits are."""
+MAX_MARKS = 30
+"""Unicode's bound for stream-safe text. Normalising a longer run of combining marks takes quadratic time."""
+
+# These are not marks themselves, and normalise to marks.
+_HIDDEN_MARKS = dict.fromkeys([0x0F73, 0x0F75, 0x0F81, 0xFF9E, 0xFF9F], "\u0301")
+_TOO_MANY_MARKS = re.compile(rb"[^\0]{%d}" % (MAX_MARKS + 1))
 _CONTROL = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 _INVISIBLE = re.compile(r"[\u00ad\u200b-\u200f\u2060\ufeff]")
 
@@ -28,6 +45,11 @@ class Model(BaseModel):
         return self.model_dump(mode="json", exclude_none=True)
 
 
+def optional[T](default: T) -> T:
+    """A field that is left out of the JSON while it has this value."""
+    return Field(default=default, exclude_if=lambda value: value == default)
+
+
 def digest(*parts: object) -> str:
     """SHA-256 of JSON values, whatever the order of their keys."""
     return hashlib.sha256(json.dumps(parts, sort_keys=True, separators=(",", ":")).encode()).hexdigest()
@@ -38,10 +60,18 @@ def fold(name: str) -> str:
     return " ".join(_INVISIBLE.sub("", unicodedata.normalize("NFKC", name)).casefold().split())
 
 
+def piles_up_marks(text: str) -> bool:
+    if text.isascii():
+        return False
+    return bool(_TOO_MANY_MARKS.search(bytes(map(unicodedata.combining, text.translate(_HIDDEN_MARKS)))))
+
+
 def _printable(text: str) -> str:
     if _CONTROL.search(text):
         raise ValueError("contains a control character")
-    if not fold(text):
+    if piles_up_marks(text):
+        raise ValueError(f"has more than {MAX_MARKS} combining marks in a row")
+    if not _INVISIBLE.sub("", text).strip():
         raise ValueError("is empty")
     return unicodedata.normalize("NFC", text)
 
@@ -50,5 +80,15 @@ def _one_line(text: str) -> str:
     return " ".join(_printable(text).split())
 
 
-Name = Annotated[str, StringConstraints(max_length=255), AfterValidator(_one_line)]
-Text = Annotated[str, StringConstraints(strip_whitespace=True, max_length=2000), AfterValidator(_printable)]
+def _unless_stored(value: object, validate: ValidatorFunctionWrapHandler, info: ValidationInfo) -> object:
+    """The limits are on text as it was sent. Normalising can make it longer."""
+    return value if info.context is STORED and isinstance(value, str) else validate(value)
+
+
+Name = Annotated[str, StringConstraints(max_length=255), AfterValidator(_one_line), WrapValidator(_unless_stored)]
+Text = Annotated[
+    str,
+    StringConstraints(strip_whitespace=True, max_length=2000),
+    AfterValidator(_printable),
+    WrapValidator(_unless_stored),
+]

@@ -2,11 +2,17 @@
 
 from dataclasses import dataclass
 from datetime import datetime, timedelta
-from typing import Protocol
+from typing import Protocol, runtime_checkable
 
 from onceward.domain.base import Json
 
+# What the journal adds to a frozen request.
 NOT_AFTER = "notAfter"
+DRAFT = "draftId"
+REFERENCE = "claimedReference"
+
+REPORT_AFTER = timedelta(hours=1)
+LONGEST_PAUSE = timedelta(days=1)
 
 
 @dataclass(frozen=True)
@@ -30,6 +36,11 @@ class NotTaken:
     cause: str
     retry_after: timedelta | None = None
 
+    @property
+    def pause(self) -> timedelta | None:
+        """`retry_after`, unless it is longer than any rate limit lasts, and so must be a mistake."""
+        return None if self.retry_after is None or self.retry_after > LONGEST_PAUSE else self.retry_after
+
 
 @dataclass(frozen=True)
 class Unknown:
@@ -43,6 +54,17 @@ class Absent:
     """A lookup found nothing. `as_of` is the provider's own clock, which is the one that expires its keys."""
 
     as_of: datetime | None = None
+    draft: str | None = None
+    """A draft that an earlier request under this key has made."""
+    drafts: int = 0
+    """How many drafts the provider holds for this work, under any key."""
+    lookalikes: tuple[str, ...] = ()
+    """Ids of what may be the same effect, although this work didn't make it."""
+
+
+@dataclass(frozen=True)
+class Untraceable:
+    """The provider has no way to show whether it acted."""
 
 
 class Unanswered(Exception):
@@ -54,7 +76,7 @@ class Unanswered(Exception):
 
 
 type Answer = Sent | Refused | NotTaken | Unknown
-type Finding = Sent | Absent | NotTaken | Unknown
+type Finding = Sent | Absent | Untraceable | NotTaken | Unknown
 
 
 @dataclass(frozen=True)
@@ -64,14 +86,25 @@ class Contract:
     """What a person should look for at the provider."""
     fenced: bool = False
     """A repeat can never do harm."""
+    harmless: bool = False
+    """It doesn't matter whether or when a request arrives, so the work may move on without knowing."""
     key_window: timedelta = timedelta(0)
     """How long the provider remembers an idempotency key."""
-    report_after: timedelta | None = timedelta(hours=1)
-    """How long the provider may keep failing before a person is told; None if the scenario decides that."""
+    request_life: timedelta = timedelta(hours=2)
+    """How long after leaving a request may still be acted on. It is repeated only if its key outlasts that."""
     conclusive_after: timedelta | None = None
     """How long after the last sender's lease an empty lookup proves that nothing happened; None if it never does."""
     expiring: bool = False
     """The provider can be told when to start refusing a request, and `send` finds that time under `NOT_AFTER`."""
+    looks_first: bool = False
+    """The provider is asked before the first send too, in case a person or a lost ledger has done it already."""
+    report_after: timedelta = REPORT_AFTER
+    """How long the provider may keep failing before a person is told."""
+
+    @property
+    def landing_time(self) -> timedelta:
+        """How long after its lease a request with no answer is given to land, before a person's word repeats it."""
+        return 10 * self.timeout
 
 
 class Target(Protocol):
@@ -83,5 +116,36 @@ class Target(Protocol):
     async def send(self, key: str, request: Json) -> Answer: ...
 
     async def look_up(self, key: str, request: Json) -> Finding:
-        """A provider that can't be asked answers `Absent`, which proves nothing unless its contract says so."""
+        """While a person's word is being checked, the id that they gave is under `REFERENCE`."""
+        ...
+
+
+@dataclass(frozen=True)
+class Leftovers:
+    """The ids of everything that a provider holds for one piece of work."""
+
+    drafts: list[str]
+    final: list[str]
+
+
+@runtime_checkable
+class TwoStepTarget(Target, Protocol):
+    """An operation in two steps: a harmless draft, then a `send` that finds the draft's id under `DRAFT`.
+
+    Either can be repeated, and arrive however late. Only the draft whose id was stored is ever sent.
+    """
+
+    @property
+    def draft_life(self) -> timedelta:
+        """How long after the work ends a request for a draft may still arrive."""
+        ...
+
+    async def draft(self, key: str, request: Json) -> Answer:
+        """The receipt's `id` is the draft's."""
+        ...
+
+    async def leftovers(self, key: str, request: Json) -> Leftovers: ...
+
+    async def discard(self, draft_id: str) -> bool:
+        """Whether it is gone. The provider must refuse this for what is no longer a draft."""
         ...

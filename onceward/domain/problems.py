@@ -35,6 +35,14 @@ class Conflict(Problem):
     """What is stored rules this out."""
 
 
+class Unreadable(Conflict):
+    """A stored record is damaged, or was written by a later release."""
+
+
+class BrokenRule(Conflict):
+    """A transition would have broken the promise, so it was not stored."""
+
+
 class Unavailable(Problem):
     """Something that the app needs doesn't answer; the same request can be sent again."""
 

@@ -3,9 +3,7 @@
 from datetime import datetime
 from enum import StrEnum
 
-from pydantic import Field
-
-from onceward.domain.base import Json, Model
+from onceward.domain.base import Json, Model, optional
 from onceward.domain.people import Person
 from onceward.domain.step import Pace
 
@@ -25,10 +23,14 @@ class Run(Model):
     """Something was stored that no step has read yet."""
     pace: Pace | None = None
     throttled: bool = False
+    failing_since: datetime | None = optional(None)
+    """Since when a provider has left this work's reads unanswered."""
+    idle_turns: int = optional(0)
+    """Steps in a row that neither changed the work nor let it rest."""
 
 
 class Entry(Model):
-    """A line of the timeline. Only `note` and `by` may hold users' text, and neither is logged."""
+    """A line of the timeline. Only `by`, `note` and `reference` may hold users' text, and none is logged."""
 
     seq: int
     at: datetime
@@ -41,6 +43,7 @@ class Entry(Model):
     reason: str | None = None
     by: Person | None = None
     note: str | None = None
+    reference: str | None = optional(None)
 
 
 class Outcome(StrEnum):
@@ -49,6 +52,8 @@ class Outcome(StrEnum):
     EXPIRED = "expired"
     REVISED = "revised"
     """Sent back with feedback."""
+    VOIDED = "voided"
+    """The work was corrected, or ended, before anyone had decided."""
 
 
 class Decision(Model):
@@ -67,7 +72,17 @@ class Approval(Model):
     fingerprint: str
     deadline: datetime
     revisable: bool = False
+    people: int = optional(1)
+    """How many distinct people must approve. One can reject."""
+    votes: list[Decision] = optional([])
+    """Approvals that came before the last one needed."""
     decision: Decision | None = None
+    round: int | None = optional(None)
+    """It authorises nothing once the work is in a later round."""
+
+    @property
+    def decisions(self) -> list[Decision]:
+        return [*self.votes, *filter(None, [self.decision])]
 
 
 class Watermark(StrEnum):
@@ -75,6 +90,8 @@ class Watermark(StrEnum):
     SENDING = "sending"
     SENT = "sent"
     REFUSED = "refused"
+    ABANDONED = "abandoned"
+    """It was in doubt, and a person took it over."""
 
 
 class Effect(Model):
@@ -83,19 +100,39 @@ class Effect(Model):
     fingerprint: str
     created_at: datetime
     watermark: Watermark = Watermark.NOT_SENT
+    authority: str | None = optional(None)
+    """What allows it: `approval`, or the name of a rule."""
+    binding: bool = optional(False)
+    """It has been sent under a contract that is not harmless."""
+    draft: str | None = optional(None)
+    """The one draft that may be sent."""
     unanswered: list[str] = []
     """Sends that the provider may have acted on."""
     first_sent_at: datetime | None = None
     """Where the key's window starts."""
     lease: datetime | None = None
     """Until when a sender may still be at work."""
-    given_up_at: datetime | None = Field(default=None, exclude_if=lambda moment: moment is None)
+    given_up_at: datetime | None = optional(None)
     """When a send was last repeated or withdrawn with no sign of it. It may yet arrive."""
     not_before: datetime | None = None
+    lands_by: datetime | None = optional(None)
+    """By when a send that is in doubt has had time to land."""
     overruled: bool = False
     """An operator said that an unanswered send did nothing. The provider is still asked once more."""
+    lookalikes: list[str] = optional([])
+    """The provider's ids of what may be the same effect, as they were last shown to a person."""
+    dismissed: list[str] = optional([])
+    """Those of which a person has said that they are something else."""
     receipt: Json | None = None
     last_answer: str | None = None
+
+    @property
+    def in_doubt(self) -> bool:
+        return self.binding and self.watermark is Watermark.SENDING
+
+    @property
+    def settled(self) -> bool:
+        return self.watermark not in (Watermark.NOT_SENT, Watermark.SENDING)
 
 
 class Doubt(StrEnum):
@@ -120,6 +157,17 @@ class Attention(Model):
     resolutions: list[Resolution]
     effect: str | None = None
     since: datetime
+
+
+class Ruling(Model):
+    """A resolution that took effect."""
+
+    reason: str
+    """That of its attention item."""
+    resolution: Resolution
+    at: datetime
+    fingerprint: str
+    """Of all that the person said, by which a repeat is told from a second opinion."""
 
 
 class Notice(Model):

@@ -11,9 +11,20 @@ from typing import Any, Literal
 
 from pydantic import Field
 
-from onceward.domain.base import Json, Model, digest, fold
+from onceward.domain.base import Json, Model, digest, fold, optional
 from onceward.domain.people import Person
-from onceward.domain.records import Approval, Attention, Effect, Entry, Notice, Run, Watermark
+from onceward.domain.records import (
+    Approval,
+    Attention,
+    Decision,
+    Effect,
+    Entry,
+    Notice,
+    Outcome,
+    Ruling,
+    Run,
+    Watermark,
+)
 from onceward.domain.step import Step
 
 ID_PATTERN = r"[a-z]{1,20}-[0-9a-f]{32}"
@@ -34,6 +45,8 @@ class Work[T](Model):
     scenario: str
     title: str
     requester: Person
+    submitters: list[str] = optional([])
+    """The ids of all others who have sent in any version of it."""
     input_id: str
     phase: str
     data: T
@@ -47,10 +60,16 @@ class Work[T](Model):
     """When the phase began."""
     epoch: int = 0
     """Counts changes of phase, so that a phase that comes round again is not taken for the same one."""
+    round: int = optional(0)
+    """Counts fresh starts, such as a correction or a billing cycle. Each has its own approvals and effects."""
     run: Run = Field(default_factory=Run)
     approvals: list[Approval] = []
     attention: Attention | None = None
+    rulings: list[Ruling] = optional([])
+    """The latest ones."""
     effects: dict[str, Effect] = {}
+    loose_drafts: int = optional(0)
+    """At most this many drafts exist at a provider, or may yet arrive, that have not become the effect."""
     outbox: list[Notice] = []
     timeline: list[Entry] = []
     groups: list[str] = []
@@ -80,11 +99,27 @@ class Work[T](Model):
         return State.WAITING if self.open_approval else State.RUNNING
 
     @property
+    def over(self) -> bool:
+        """Nothing is left for a run to do. Finished work may still have drafts to remove."""
+        return self.finished_at is not None and not self.loose_drafts
+
+    @property
     def seq(self) -> int:
         return self.timeline[-1].seq if self.timeline else 0
 
     def has(self, effect: str, *watermarks: Watermark) -> bool:
         return effect in self.effects and self.effects[effect].watermark in watermarks
+
+    def is_from(self, person: Person) -> bool:
+        return person.id in (self.requester.id, *self.submitters)
+
+    def add_submitter(self, person: Person) -> None:
+        if not self.is_from(person):
+            self.submitters.append(person.id)
+
+    def budget_end(self, start: datetime, budget: timedelta) -> datetime:
+        """Time spent waiting for a person counts against no budget, so each starts again with their ruling."""
+        return max([start, *(ruling.at for ruling in self.rulings[-1:])]) + budget
 
     def note(self, event: str, now: datetime, **facts: Any) -> None:
         entry = Entry(seq=self.seq + 1, at=now, event=event, phase=self.phase, input_id=self.input_id, **facts)
@@ -96,11 +131,30 @@ class Work[T](Model):
         self.note("phase", now, **facts)
 
     def finish(self, phase: str, now: datetime, *, succeeded: bool, **facts: Any) -> None:
+        self._void_open_approval(now)
         self.advance(phase, now, **facts)
-        self.finished_at, self.succeeded, self.run.expected, self.attention = now, succeeded, None, None
+        self.finished_at, self.succeeded, self.attention = now, succeeded, None
+        self.run.expected = None if self.over else now
+
+    def next_round(self, now: datetime) -> None:
+        """Empties the journal. No approval so far authorises anything from here on."""
+        self._void_open_approval(now)
+        self.round, self.effects = self.round + 1, {}
+
+    def resubmit(self, request: "Request", now: datetime) -> None:
+        """Starts a round for a new version of the work."""
+        earlier, self.requester, self.input_id = self.requester, request.by, request.input_id
+        self.add_submitter(earlier)
+        self.attention = None
+        self.next_round(now)
+
+    def _void_open_approval(self, now: datetime) -> None:
+        if approval := self.open_approval:
+            approval.decision = Decision(outcome=Outcome.VOIDED, at=now)
+            self.note("decided", now, decision=Outcome.VOIDED)
 
     def reopen(self, phase: str, now: datetime, **facts: Any) -> None:
-        """Takes finished work up again, under a new run since the last one has ended."""
+        """Takes the work up afresh, under a new run since the last one may have ended."""
         self.finished_at, self.succeeded, self.purged = None, False, False
         self.run.number += 1
         self.advance(phase, now, **facts)
@@ -119,24 +173,20 @@ class Work[T](Model):
 
     def step(self, now: datetime) -> Step:
         expected = self.run.expected
-        # A send with no answer can't queue behind a backlog, since its key's window is running.
-        urgent = not (self.run.throttled or self.attention) and any(
-            self.has(e, Watermark.SENDING) for e in self.effects
-        )
         return Step(
             work_id=self.id,
             run=self.run.number,
             version=self.version,
             phase=str(self.phase),
-            over=self.finished_at is not None,
+            over=self.over,
             wake_at=None if expected is None else expected.timestamp() if expected > now else 0,
-            pace=None if urgent else self.run.pace,
+            pace=self.run.pace,
             throttled=self.run.throttled,
         )
 
     def overdue_at(self, patience: timedelta) -> datetime | None:
         """When the sweeper should look for the run. Each replacement that didn't help doubles its patience."""
-        if self.finished_at or self.run.expected is None:
+        if self.over or self.run.expected is None:
             return None
         return (self.run.excused or self.run.expected) + patience * (1 << self.run.restarts)
 

@@ -24,8 +24,8 @@ def input_id_of(scenario: str, caller_id: str, key: str) -> str:
     return digest(scenario, caller_id, key)[:32]
 
 
-async def claim(ledger: Ledger, scenario: str, by: Person, key: str, fingerprint: str) -> Request:
-    """Binds a caller's key to one request.
+async def claim(ledger: Ledger, scenario: str, by: Person, key: str, fingerprint: str, *earlier: str) -> Request:
+    """Binds a caller's key to one request. `earlier` are the fingerprints that earlier releases gave that request.
 
     Work ids are derived from the request or from the returned input id. So if the caller dies between this write and
     the work's, its retry arrives at the same id, and no claim needs to be undone.
@@ -39,7 +39,7 @@ async def claim(ledger: Ledger, scenario: str, by: Person, key: str, fingerprint
         entity = await ledger.table.get(*place)
         assert entity is not None, "claims are never deleted"
         ours = Claim.model_validate_json(table.text_of(entity))
-    if ours.fingerprint != fingerprint:
+    if ours.fingerprint not in (fingerprint, *earlier):
         raise Conflict("This Idempotency-Key was used for a different request.", field="Idempotency-Key")
     return Request(input_id=input_id, by=by, at=utcnow(), first_seen=ours.at)
 
@@ -47,8 +47,15 @@ async def claim(ledger: Ledger, scenario: str, by: Person, key: str, fingerprint
 async def enter[T](ledger: Ledger, work: Work[T], again: Transition[T, None] | None) -> Work[T]:
     """Stores new work. If the id is taken, `again` decides what the request means."""
     record, created = await ledger.create(work)
-    if again and not created:
-        await record.change(again)
+
+    def repeat(known: Work[T], now: datetime) -> None:
+        if again:
+            again(known, now)
+        if not known.succeeded:
+            known.add_submitter(work.requester)
+
+    if not created:
+        await record.change(repeat)
     return record.work
 
 

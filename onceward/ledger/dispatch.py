@@ -12,7 +12,7 @@ from onceward.ledger.records import Record, utcnow
 
 
 async def start(engine: Engine, work: Work[Any]) -> None:
-    if not work.finished_at:
+    if not work.over:
         with suppress(Unavailable):
             await engine.start(work.kind, work.step(utcnow()))
 
@@ -31,7 +31,7 @@ async def replace(engine: Engine, record: Record[Any], reason: str) -> None:
     seen = record.work.run
 
     def take_over(work: Work[Any], now: datetime) -> bool:
-        if work.finished_at or (work.run.number, work.run.expected) != (seen.number, seen.expected):
+        if work.over or (work.run.number, work.run.expected) != (seen.number, seen.expected):
             return False  # it has moved since it was judged
         work.run.number += 1
         work.run.restarts += 1

@@ -4,9 +4,10 @@ import asyncio
 import heapq
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import islice
 
+from onceward.domain.problems import Unreadable
 from onceward.domain.work import State, search_prefix
 from onceward.ledger import keys
 from onceward.ledger.records import AnyWork, Ledger
@@ -17,7 +18,9 @@ CURSOR_PATTERN = r"^[0-3]\|[0-9]{14}\|[a-z0-9-]{1,60}$"
 
 @dataclass(frozen=True)
 class Page:
-    items: list[AnyWork]
+    items: list[AnyWork] = field(default_factory=list)
+    unreadable: list[str] = field(default_factory=list)
+    """The ids of work that belongs on this page, and whose record can't be read."""
     next: str | None = None
 
 
@@ -38,12 +41,13 @@ async def page(ledger: Ledger, scenarios: Sequence[str], state: State | None, cu
 
     ranges = await asyncio.gather(*(positions(scenario, shard) for scenario in scenarios for shard in keys.SHARDS))
     merged = list(islice(heapq.merge(*ranges), limit + 1))
-    works = await _load(ledger, map(keys.work_id_in, merged[:limit]))
+    found = await _load(ledger, map(keys.work_id_in, merged[:limit]))
     # A record may have moved on since its index row was read.
-    return Page([work for work in works if state in (None, work.state)], merged[-2] if len(merged) > limit else None)
+    works = [work for work in found.items if state in (None, work.state)]
+    return Page(works, found.unreadable, merged[-2] if len(merged) > limit else None)
 
 
-async def search(ledger: Ledger, kinds: Sequence[str], business_key: str, limit: int) -> list[AnyWork]:
+async def search(ledger: Ledger, kinds: Sequence[str], business_key: str, limit: int) -> Page:
     prefixes = [keys.record(f"{kind}-{search_prefix(business_key)}") for kind in kinds]
     found = await asyncio.gather(
         *(ledger.table.keys(shard, key, key + keys.END, limit=limit) for key in prefixes for shard in keys.SHARDS)
@@ -59,9 +63,19 @@ async def members(ledger: Ledger, group: str) -> list[Member]:
     return [Member(int(index), int(row), State(state), phase, work_id) for index, row, state, phase, work_id in parts]
 
 
-async def _load(ledger: Ledger, work_ids: Iterable[str]) -> list[AnyWork]:
-    records = await asyncio.gather(*(ledger.find(work_id, AnyWork) for work_id in dict.fromkeys(work_ids)))
-    return [record.work for record in records if record]
+async def _load(ledger: Ledger, work_ids: Iterable[str]) -> Page:
+    page = Page()
+
+    async def read(work_id: str) -> AnyWork | None:
+        try:
+            record = await ledger.find(work_id, AnyWork)
+        except Unreadable:
+            page.unreadable.append(work_id)
+            return None
+        return record.work if record else None
+
+    page.items.extend(filter(None, await asyncio.gather(*map(read, dict.fromkeys(work_ids)))))
+    return page
 
 
 @dataclass(frozen=True)
@@ -86,5 +100,5 @@ async def tally(ledger: Ledger, scenario: str) -> Tally:
 
 async def oldest_waiting(ledger: Ledger, tallies: Sequence[Tally]) -> AnyWork | None:
     """Among each scenario's nearest deadline, which is its oldest approval while its review period stays the same."""
-    works = await _load(ledger, [each.first[State.WAITING] for each in tallies if State.WAITING in each.first])
-    return min(works, key=lambda work: work.entered_at, default=None)
+    found = await _load(ledger, [each.first[State.WAITING] for each in tallies if State.WAITING in each.first])
+    return min(found.items, key=lambda work: work.entered_at, default=None)

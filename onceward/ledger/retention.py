@@ -2,9 +2,11 @@
 
 import asyncio
 from collections.abc import Sequence
+from contextlib import aclosing, suppress
 from datetime import datetime
 from typing import TYPE_CHECKING, Any
 
+from onceward.domain.problems import Unreadable
 from onceward.domain.work import State, Work
 from onceward.ledger import keys, lists
 from onceward.ledger.records import AnyWork, Ledger, Transition, utcnow
@@ -16,7 +18,7 @@ PER_SHARD = 250
 
 
 def stays_purged[T](work: Work[T], change: Transition[T, None] | None) -> bool:
-    """If so, nothing may be stored for it: no pass would come back for that."""
+    """True if the work stays purged. Don't upload blobs then: retention never revisits purged work."""
     if work.purged and change:
         work = work.model_copy(deep=True)
         change(work, utcnow())
@@ -34,16 +36,24 @@ async def purge(ledger: Ledger, documents: "Documents", scenarios: Sequence[str]
             work.purged = True
             work.note("purged", now)
 
+    async def purge_one(work_id: str) -> bool:
+        record = await ledger.open(work_id, AnyWork)
+        # A batch holds the file that its invoices came in.
+        members = await lists.members(ledger, work_id) if record.work.kind == "batch" else []
+        needed = not is_due(record.work) or any(member.state is not State.DONE for member in members)
+        if not needed and await documents.purge(work_id, finished_before):
+            await record.change(mark)
+        return record.work.purged
+
     async def purge_shard(scenario: str, shard: str) -> None:
-        done = keys.listing(scenario, State.DONE)
-        for key in await ledger.table.keys(
-            shard, done + keys.newest_first(finished_before), done + keys.END, limit=PER_SHARD
-        ):
-            record = await ledger.open(keys.work_id_in(key), AnyWork)
-            # A batch holds the file that its invoices came in.
-            members = await lists.members(ledger, record.work.id) if record.work.kind == "batch" else []
-            needed = not is_due(record.work) or any(member.state is not State.DONE for member in members)
-            if not needed and await documents.purge(record.work.id, finished_before):
-                await record.change(mark)
+        """Work that must stay, or can't be read, doesn't use up the pass's share."""
+        done, purged = keys.listing(scenario, State.DONE), 0
+        due = ledger.table.scan(shard, done + keys.newest_first(finished_before), done + keys.END, select=["RowKey"])
+        async with aclosing(due):
+            async for row in due:
+                with suppress(Unreadable):
+                    purged += await purge_one(keys.work_id_in(row["RowKey"]))
+                if purged == PER_SHARD:
+                    return
 
     await asyncio.gather(*(purge_shard(scenario, shard) for scenario in scenarios for shard in keys.SHARDS))

@@ -2,17 +2,20 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
 from datetime import datetime, timedelta
 from functools import partial
+from itertools import chain
 from typing import Any
 
 from onceward.domain import attention
 from onceward.domain.engine import Engine
 from onceward.domain.problems import Unavailable
-from onceward.domain.records import Doubt, Notice, Resolution
+from onceward.domain.records import Doubt, Notice
 from onceward.domain.step import instance_id
 from onceward.domain.work import Work, widening
-from onceward.ledger import dispatch, keys, table
+from onceward.ledger import dispatch, heartbeat, keys
+from onceward.ledger.heartbeat import Heartbeat
 from onceward.ledger.log import log_failure, logger
 from onceward.ledger.records import AnyWork, Ledger, Record, utcnow
 from onceward.ledger.signals import signals
@@ -23,47 +26,70 @@ MAX_RESTARTS = 5
 PER_SHARD = 100
 AT_ONCE = 16
 NOTICE_LIFE = timedelta(days=3)
-_HEARTBEAT = (keys.SHARDS[0], "sweeper")
+LONGEST_SETBACK = timedelta(minutes=5)
 
 
-async def last_sweep(ledger: Ledger) -> datetime | None:
-    entity = await ledger.table.get(*_HEARTBEAT)
-    return None if entity is None else datetime.fromisoformat(table.text_of(entity))
+@dataclass
+class Setback:
+    since: datetime
+    next_try: datetime
 
 
 class Sweep:
-    """One pass, which reads only the reminders that are due."""
+    """One pass, which reads only the reminders that are due.
 
-    def __init__(self, ledger: Ledger, engine: Engine, deliver: Deliver, first_retry: timedelta) -> None:
+    `setbacks` outlives the pass. It holds work whose visit failed, so that its reminder doesn't keep out the others.
+    """
+
+    def __init__(
+        self, ledger: Ledger, engine: Engine, deliver: Deliver, first_retry: timedelta, setbacks: dict[str, Setback]
+    ) -> None:
         self._ledger, self._engine, self._deliver, self._first_retry = ledger, engine, deliver, first_retry
+        self._setbacks = setbacks
         self._idle: asyncio.Future[bool] | None = None
         self._receiver_failures = 0
         self._slots = asyncio.Semaphore(AT_ONCE)
 
     async def run(self) -> None:
-        due = keys.reminders(), keys.reminders(utcnow())
-        shards = await asyncio.gather(*(self._ledger.table.keys(shard, *due, limit=PER_SHARD) for shard in keys.SHARDS))
+        now = utcnow()
+        due, enough = (keys.reminders(), keys.reminders(now)), PER_SHARD + len(self._setbacks)
+        shards = await asyncio.gather(*(self._ledger.table.keys(shard, *due, limit=enough) for shard in keys.SHARDS))
         oldest = min((int(shard[0].split("|")[1]) / 1000 for shard in shards if shard), default=None)
-        signals.outbox_lag.set(0 if oldest is None else utcnow().timestamp() - oldest)
-        await asyncio.gather(*(self._visit(keys.work_id_in(key)) for shard in shards for key in shard))
-        await self._ledger.table.commit(table.put(table.row(*_HEARTBEAT, utcnow().isoformat())))
-        logger.info("action=swept due=%d", sum(map(len, shards)))
+        signals.outbox_lag.set(0 if oldest is None else now.timestamp() - oldest)
+        work_ids = [[keys.work_id_in(key) for key in shard] for shard in shards]
+        for recovered in self._setbacks.keys() - set(chain(*work_ids)):
+            del self._setbacks[recovered]
+        await asyncio.gather(*(self._try(work_id) for shard in work_ids for work_id in self._choose(shard, now)))
+        beat = Heartbeat(utcnow(), len(self._setbacks), next(iter(self._setbacks), ""))
+        await heartbeat.write(self._ledger, beat)
+        logger.info("action=swept due=%d failing=%d", sum(map(len, shards)), beat.failing)
 
-    async def _visit(self, work_id: str) -> None:
+    def _choose(self, work_ids: list[str], now: datetime) -> list[str]:
+        fresh = [work_id for work_id in work_ids if work_id not in self._setbacks]
+        again = [each for each in work_ids if each in self._setbacks and self._setbacks[each].next_try <= now]
+        return (fresh + again)[:PER_SHARD]
+
+    async def _try(self, work_id: str) -> None:
         async with self._slots:
             try:
-                record = await self._ledger.open(work_id, AnyWork)
-                await self._send_notices(record)  # first, while the outbox is as it was read
-                overdue = record.work.overdue_at(self._ledger.patience)
-                if overdue and overdue <= utcnow():
-                    try:
-                        await self._check_run(record)
-                    except Unavailable:  # left at the head of the queue, it would keep out work with notices
-                        await self._excuse(record, utcnow(), hinted=record.work.run.hinted)
-                if record.work.filed and record.work.filed <= utcnow():
-                    await record.change(_refile)
-            except Exception as error:  # its reminder stays, and it must not keep the others waiting
+                await self._visit(await self._ledger.open(work_id, AnyWork))
+            except Exception as error:
                 log_failure("sweep", error, work_id)
+                since = self._setbacks[work_id].since if work_id in self._setbacks else utcnow()
+                self._setbacks[work_id] = Setback(since, widening(since, utcnow(), self._first_retry, LONGEST_SETBACK))
+            else:
+                self._setbacks.pop(work_id, None)
+
+    async def _visit(self, record: Record[Any]) -> None:
+        await self._send_notices(record)  # first, while the outbox is as it was read
+        overdue = record.work.overdue_at(self._ledger.patience)
+        if overdue and overdue <= utcnow():
+            try:
+                await self._check_run(record)
+            except Unavailable:  # left at the head of the queue, it would keep out work with notices
+                await self._excuse(record, utcnow(), hinted=record.work.run.hinted)
+        if record.work.filed and record.work.filed <= utcnow():
+            await record.change(_refile)
 
     async def _check_run(self, record: Record[Any]) -> None:
         work = record.work
@@ -129,16 +155,10 @@ def _refile(work: Work[Any], _now: datetime) -> None:
 
 
 def _give_up(work: Work[Any], now: datetime, *, run: int) -> None:
-    if work.finished_at or work.run.number != run or work.run.restarts < MAX_RESTARTS:
+    if work.over or work.run.number != run or work.run.restarts < MAX_RESTARTS:
         return
     work.run.expected = None
-    if not work.attention:
-        attention.call(
-            work,
-            now,
-            Doubt.INTERVENTION,
-            "run_keeps_failing",
-            known=f"{MAX_RESTARTS} runs in a row were started for this work, and none of them moved it.",
-            check="Search the app's log for this work's id, remove the cause and retry.",
-            resolutions=[Resolution.RETRY],
-        )
+    # It replaces any other item, which may be one that only a working step could clear.
+    known = f"{MAX_RESTARTS} runs in a row were started for this work, and none of them moved it."
+    check = "Search the app's log for this work's id, remove the cause and retry."
+    attention.call(work, now, Doubt.INTERVENTION, "run_keeps_failing", known=known, check=check)

@@ -1,6 +1,6 @@
 """Rows in one Azure table."""
 
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncGenerator, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -79,7 +79,7 @@ class Table:
 
     async def scan(
         self, partition: str, after: str, before: str, *, limit: int | None = None, select: Sequence[str] | None = None
-    ) -> AsyncIterator[TableEntity]:
+    ) -> AsyncGenerator[TableEntity]:
         """Rows with keys strictly between two others, in order."""
         client = await self._ready()
         rows = client.query_entities(

@@ -1,18 +1,20 @@
 """One activity's hold on a record."""
 
 import asyncio
-import secrets
 from collections.abc import Awaitable
 from datetime import datetime, timedelta
+from functools import partial
 from typing import Any
 
+from onceward.domain import stalls
 from onceward.domain.base import Json
-from onceward.domain.effects import Answer, Finding, NotTaken, Target, Unanswered, Unknown
-from onceward.domain.journal import Journal
-from onceward.domain.records import Watermark
+from onceward.domain.effects import REPORT_AFTER, NotTaken, Target, TwoStepTarget, Unanswered, Unknown
+from onceward.domain.invariants import APPROVAL
+from onceward.domain.problems import BrokenRule
 from onceward.domain.work import Work
 from onceward.ledger.log import log_failure
 from onceward.ledger.records import Record, Transition, utcnow
+from onceward.ledger.sending import Sending
 
 READ_TIMEOUT = timedelta(seconds=90)
 
@@ -21,14 +23,30 @@ def unchanged(_work: Work[Any], _now: datetime) -> None:
     """The transition that only acknowledges the hints that a turn has seen."""
 
 
+async def ask[A](call: Awaitable[A], work_id: str, within: timedelta = READ_TIMEOUT) -> A | NotTaken | Unknown:
+    """A provider's answer, or why there is none."""
+    try:
+        async with asyncio.timeout(within.total_seconds()):
+            return await call
+    except Unanswered as unanswered:
+        return unanswered.answer
+    except TimeoutError:
+        return Unknown("No reply in time.")
+    except Exception as error:  # whatever went wrong, it is not a refusal
+        log_failure("provider_call", error, work_id)
+        return Unknown(f"The reply could not be used ({type(error).__name__}).")
+
+
 class Turn[T]:
     """It acts only while the work is in the phase, and under the run, that it read. That is the fence."""
 
     def __init__(self, record: Record[T], first_retry: timedelta) -> None:
         self.record = record
         self.first_retry = first_retry
-        self._hints_seen = record.work.run.hints
-        self._place = record.work.run.number, record.work.epoch
+        self.unanswered = False
+        """A provider has failed to answer in this turn."""
+        self._first = record.work
+        self._stopped = self._rested = self._read_failed = False
 
     @property
     def work(self) -> Work[T]:
@@ -39,7 +57,8 @@ class Turn[T]:
         return self._holds(self.work)
 
     def _holds(self, work: Work[T]) -> bool:
-        return (work.run.number, work.epoch) == self._place and not work.finished_at
+        first = self._first
+        return (work.run.number, work.epoch) == (first.run.number, first.epoch) and not (work.over or self._stopped)
 
     async def change[R](self, transition: Transition[T, R], regardless: Transition[T, None] = unchanged) -> R | None:
         """None if the work has moved on. `regardless` comes first, and is for facts that must be kept even then."""
@@ -52,13 +71,39 @@ class Turn[T]:
                 return None
             regardless(work, now)
             result = transition(work, now)
-            if work.run.hints == self._hints_seen:
+            self._rested = work.run.expected is None or work.run.expected > now
+            if work.run.hints == self._first.run.hints:
                 work.run.hinted = False
-            elif work.run.expected is None or work.run.expected > now:
+            elif self._rested:
                 work.run.expected = now  # something was stored after this turn's read, so it must not go to sleep
             return result
 
-        return await self.record.change(apply)
+        try:
+            return await self.record.change(apply)
+        except BrokenRule as broken:
+            await self.change(partial(stalls.broke_a_rule, breach=broken.detail), regardless)
+            self._stopped = True
+            return None
+
+    async def end(self) -> None:
+        """Stores what the turn as a whole has shown. It costs a write only after a hint or a setback."""
+        first, last = self._first, self.work
+        moved = (first.seq, first.epoch, first.data, first.effects) != (last.seq, last.epoch, last.data, last.effects)
+        idle = not (moved or self._rested or first.run.hinted or self._was_woken_early())
+
+        def take_stock(work: Work[T], now: datetime) -> None:
+            if not self._read_failed:
+                stalls.reads_succeeded(work, now)
+            if not idle:
+                work.run.idle_turns = 0
+
+        if last.run.hinted or last.run.failing_since or last.run.idle_turns or idle:
+            count = partial(stalls.idled, least=self.first_retry) if idle else unchanged
+            await (self.change(count, regardless=take_stock) if self.holds else self.record.change(take_stock))
+
+    def _was_woken_early(self) -> bool:
+        expected = self.work.run.expected
+        return expected is None or expected > utcnow()
 
     async def perform(
         self,
@@ -68,46 +113,24 @@ class Turn[T]:
         request: Json,
         then: Transition[T, None],
         allowed: Transition[T, bool] = lambda _work, _now: True,
+        authority: str = APPROVAL,
     ) -> None:
         """Takes the effect `name` as far as is safe now.
 
         `request` is frozen the first time, and ignored after.
+        `authority` is the work's approval, or else the name of the rule that allows the effect without one.
         `allowed` runs in the commit that writes the watermark, so nothing stored before it can be missed.
         `then` runs in the commit that leaves the effect sent or refused.
         """
-        journal, sender = Journal(name, target.contract, self.first_retry), secrets.token_hex(4)
-        finding = await self._look_up(name, target)
+        await Sending(self, name, target, request).perform(then, allowed, authority)
 
-        def follow(work: Work[T], now: datetime) -> None:
-            if work.has(name, Watermark.SENT, Watermark.REFUSED):
-                then(work, now)
+    async def withdraw(self, name: str, target: Target) -> bool:
+        """Sends nothing. True once it is known whether the effect happened; until then the work rests."""
+        return await Sending(self, name, target, {}).withdraw()
 
-        def begin(work: Work[T], now: datetime) -> datetime | None:
-            if not allowed(work, now):
-                return None
-            if name not in work.effects:
-                journal.open(work, now, request)
-            if journal.begin(work, now, sender, finding):
-                return now
-            follow(work, now)
-            return None
-
-        if not (began := await self.change(begin)):
-            return
-        effect = self.work.effects.get(name)
-        if effect is None or sender not in effect.unanswered:
-            return  # the watermark's reply was slow, and the effect has been settled meanwhile
-        # Others count on no request leaving after the lease, however long this process was paused.
-        left = began + target.contract.timeout - utcnow()
-        answer: Answer = NotTaken("The sender was too slow to start.")
-        if left > timedelta(0):
-            answer = await self.ask(target.send(effect.key, journal.outgoing(effect, began)), left)
-
-        def end(work: Work[T], now: datetime) -> None:
-            if name in work.effects and work.effects[name].key == effect.key:
-                journal.end(work, now, sender, answer)
-
-        await self.change(follow, regardless=end)
+    async def remove_drafts(self, name: str, target: TwoStepTarget, *, request: Json) -> None:
+        """For finished work: one look for drafts that the effect `name` didn't use."""
+        await Sending(self, name, target, request).remove_drafts(target)
 
     async def take_time(self, duration: timedelta) -> None:
         """Tells the sweeper that this turn may be slow."""
@@ -117,41 +140,16 @@ class Turn[T]:
 
         await self.change(excuse)
 
-    async def withdraw(self, name: str, target: Target) -> bool:
-        """Sends nothing. True once it is known whether the effect happened; until then the work rests."""
-        if self.work.has(name, Watermark.SENDING):
-            journal, finding = Journal(name, target.contract, self.first_retry), await self._look_up(name, target)
-            await self.change(lambda work, now: journal.withdraw(work, now, finding))
-        return not self.work.has(name, Watermark.SENDING)
-
-    async def _look_up(self, name: str, target: Target) -> Finding | None:
-        effect = self.work.effects.get(name)
-        if effect is None or self.work.has(name, Watermark.SENT, Watermark.REFUSED):
-            return None
-        if effect.watermark is Watermark.NOT_SENT and not effect.overruled:
-            return None
-        if effect.not_before and utcnow() < effect.not_before:
-            return None
-        return await self.ask(target.look_up(effect.key, effect.request), target.contract.timeout)
-
     async def ask[A](self, call: Awaitable[A], within: timedelta = READ_TIMEOUT) -> A | NotTaken | Unknown:
-        """A provider's answer, or why there is none."""
-        try:
-            async with asyncio.timeout(within.total_seconds()):
-                return await call
-        except Unanswered as unanswered:
-            return unanswered.answer
-        except TimeoutError:
-            return Unknown("No reply in time.")
-        except Exception as error:  # whatever went wrong, it is not a refusal
-            log_failure("provider_call", error, self.work.id)
-            return Unknown(f"The reply could not be used ({type(error).__name__}).")
+        answer = await ask(call, self.work.id, within)
+        self.unanswered |= isinstance(answer, NotTaken | Unknown)
+        return answer
 
-    async def read[A](self, call: Awaitable[A], least: timedelta) -> A | None:
-        """Asks a provider something. If it doesn't answer, the work rests for as long as it says, and this is None."""
+    async def read[A](self, call: Awaitable[A], least: timedelta, report_after: timedelta = REPORT_AFTER) -> A | None:
+        """Asks a provider something. Without an answer this is None, the work rests, and in time a person is told."""
         answer = await self.ask(call)
         if not isinstance(answer, NotTaken | Unknown):
             return answer
-        pause = max(least, (answer.retry_after if isinstance(answer, NotTaken) else None) or least)
-        await self.change(lambda work, now: work.rest(now + pause))
+        self._read_failed = True
+        await self.change(partial(stalls.read_failed, answer=answer, least=least, report_after=report_after))
         return None

@@ -3,13 +3,13 @@
 from typing import Protocol
 
 from onceward.domain.base import Json
-from onceward.domain.effects import Target
+from onceward.domain.effects import TwoStepTarget
 from onceward.domain.invoices.invoice import Invoice
 from onceward.domain.step import Pace
 
 
-class Accounting(Target, Protocol):
-    """Posts a bill. The receipt's `id` is the bill's."""
+class Accounting(TwoStepTarget, Protocol):
+    """Makes a draft, then posts it as a bill. The receipt's `id` is the bill's."""
 
     @property
     def pace(self) -> Pace | None: ...
@@ -21,3 +21,8 @@ class Accounting(Target, Protocol):
     def bill(self, invoice: Invoice) -> Json:
         """The request that the journal freezes."""
         ...
+
+
+def work_of(key: str) -> str:
+    """What all keys of one invoice start with. A ledger that was restored may have given its bill another."""
+    return key.rpartition("-")[0] + "-"

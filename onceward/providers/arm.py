@@ -72,6 +72,8 @@ def answer_of(reply: Reply, resource_id: str) -> Answer:
     if reply.status < 300:
         return Sent({"id": resource_id})
     code, message = error_of(reply)
+    if not code:  # ARM always gives one, so this came from something on the way
+        return Unknown(message)
     return NotTaken(message) if code in _BUSY else Refused(message)
 
 

@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 
 from onceward.domain.base import Json
-from onceward.domain.effects import Absent, Answer, Contract, Finding, Sent, Unanswered, Unknown
+from onceward.domain.effects import Absent, Answer, Contract, Finding, Sent, Unanswered, Unknown, Untraceable
+from onceward.domain.incidents.flow import MAX_WAIT
 from onceward.domain.incidents.policy import AppState
 from onceward.domain.tenants.attempt import SETTLED
 from onceward.providers.arm import Arm, answer_of
@@ -55,7 +56,7 @@ class ContainerApps:
     def tool(self) -> "_Tool":
         """No call here can be made conditional or made to expire, so none that may still arrive is repeated."""
         check = "Look at the app's activity log and revisions in the Azure portal."
-        return _Tool(self, Contract(self.arm.settings.timeout, check))
+        return _Tool(self, Contract(self.arm.settings.timeout, check, report_after=MAX_WAIT))
 
 
 @dataclass(frozen=True)
@@ -89,7 +90,7 @@ class _Tool:
         """A changed template shows. A restart leaves no trace that ARM can be asked for."""
         action, assumed = request["action"], AppState.model_validate(request["assumes"])
         if action["tool"] == "restart":
-            return Absent()
+            return Untraceable()
         state = await self.apps.state(request["resource"])
         if action["tool"] == "scale":
             done = (state.min_replicas, state.max_replicas) == (action["minReplicas"], action["maxReplicas"])
@@ -97,4 +98,4 @@ class _Tool:
             done = state.images == assumed.earlier[action["revision"]]
         if done:
             return Sent({"id": request["resource"]})
-        return Absent() if state == assumed else Unknown("The app has changed in another way since.")
+        return Absent() if state == assumed else Untraceable()  # it has changed in another way since

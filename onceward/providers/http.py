@@ -1,6 +1,7 @@
 """HTTP calls, and what their failures do and don't prove."""
 
 import json
+import re
 from collections.abc import Awaitable, Container, Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
@@ -9,7 +10,7 @@ from typing import Any
 
 import aiohttp
 
-from onceward.domain.effects import NotTaken, Unanswered, Unknown
+from onceward.domain.effects import LONGEST_PAUSE, NotTaken, Unanswered, Unknown
 
 MAX_REPLY = 64 * 2**20
 
@@ -83,14 +84,18 @@ def undecided(status: int, headers: Mapping[str, str]) -> NotTaken | Unknown | N
 
 
 def retry_after(headers: Mapping[str, str]) -> timedelta | None:
-    value = headers.get("Retry-After", "")
-    if value.isdecimal():
-        return timedelta(seconds=min(int(value), 86_400))
-    moment = http_date(value)
-    return None if moment is None else max(moment - datetime.now(UTC), timedelta(0))
+    """None if there is none, or if it is too long to be meant."""
+    value = headers.get("Retry-After", "").strip()
+    if re.fullmatch(r"[0-9]{1,9}", value):
+        pause = timedelta(seconds=int(value))
+    elif moment := _http_date(value):
+        pause = max(moment - datetime.now(UTC), timedelta(0))
+    else:
+        return None
+    return pause if pause <= LONGEST_PAUSE else None
 
 
-def http_date(value: str) -> datetime | None:
+def _http_date(value: str) -> datetime | None:
     try:
         return parsedate_to_datetime(value).replace(tzinfo=UTC)
     except ValueError:

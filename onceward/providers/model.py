@@ -8,7 +8,7 @@ from typing import Any
 import openai
 from pydantic import ValidationError
 
-from onceward.domain.effects import NotTaken, Unanswered
+from onceward.domain.effects import NotTaken, Unanswered, Unknown
 from onceward.domain.incidents.policy import Suggestion
 from onceward.providers.http import retry_after
 from onceward.settings.incidents import IncidentSettings
@@ -43,6 +43,8 @@ class Planner:
         except openai.RateLimitError as error:
             pause = retry_after(error.response.headers) or timedelta(seconds=20)
             raise Unanswered(NotTaken("The model's quota is used up.", pause)) from None
+        except (openai.APIConnectionError, openai.InternalServerError) as error:
+            raise Unanswered(Unknown(f"The model's server doesn't answer ({type(error).__name__}).")) from None
         except openai.APIError as error:
             if error.code == "content_filter":
                 return "A content filter refused the evidence."

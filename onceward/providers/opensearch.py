@@ -13,7 +13,7 @@ from opensearchpy import AsyncOpenSearch, RequestError, TransportError
 from pydantic import ValidationError
 
 from onceward.domain.base import Json
-from onceward.domain.effects import Absent, Answer, Contract, Finding, NotTaken, Refused, Sent, Unanswered, Unknown
+from onceward.domain.effects import Answer, Contract, Finding, NotTaken, Refused, Sent, Unanswered, Unknown, Untraceable
 from onceward.domain.search.article import Notice, Snapshot
 from onceward.providers.http import undecided
 from onceward.settings.search import SearchSettings
@@ -45,7 +45,7 @@ class SearchIndex:
             settings.url, http_auth=login, max_retries=0, timeout=settings.timeout.total_seconds()
         )
         self._alias = settings.alias
-        self.contract = Contract(settings.timeout, "Look for the article in the index.", fenced=True)
+        self.contract = Contract(settings.timeout, "Look for the article in the index.", fenced=True, harmless=True)
 
     async def versions(self, article_ids: Sequence[str]) -> list[int]:
         """0 where the index has nothing. Read from the document, whose `_version` any other writer would raise."""
@@ -116,7 +116,7 @@ class _Write:
         return (await self.index.write([self.snapshot]))[0]
 
     async def look_up(self, key: str, request: Json) -> Finding:
-        return Absent()
+        return Untraceable()
 
 
 def _version(document: Json) -> int:

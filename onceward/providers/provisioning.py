@@ -4,7 +4,18 @@ from dataclasses import dataclass
 from typing import Any
 
 from onceward.domain.base import Json
-from onceward.domain.effects import NOT_AFTER, Absent, Answer, Contract, Finding, NotTaken, Refused, Sent, Target
+from onceward.domain.effects import (
+    NOT_AFTER,
+    Absent,
+    Answer,
+    Contract,
+    Finding,
+    NotTaken,
+    Refused,
+    Sent,
+    Target,
+    Untraceable,
+)
 from onceward.domain.tenants.attempt import DEPLOYMENT, GROUP, NAME, TAKEN, Present, founding_id
 from onceward.providers.arm import Arm, answer_of, error_of, parts
 from onceward.providers.environments import RECORDS_VERSION, Environments, scope_and_name
@@ -15,18 +26,23 @@ from onceward.providers.templates import TIME_LEFT, expiring, group_template
 @dataclass(frozen=True)
 class _Call:
     environments: Environments
-    fenced = expiring = False
+    fenced = harmless = expiring = False
 
     @property
     def contract(self) -> Contract:
         """ARM has no idempotency key, but each of these has a stable name that can be asked for."""
         settings, check = self.environments.arm.settings, "Look for the request's id in the Azure portal."
         return Contract(
-            settings.timeout, check, fenced=self.fenced, conclusive_after=settings.settle, expiring=self.expiring
+            settings.timeout,
+            check,
+            fenced=self.fenced,
+            harmless=self.harmless,
+            conclusive_after=settings.settle,
+            expiring=self.expiring,
         )
 
     async def look_up(self, key: str, request: Json) -> Finding:
-        return Absent()
+        return Untraceable()
 
 
 def _finding(present: Present | None, request: Json) -> Finding:
@@ -99,7 +115,7 @@ class Deploy(_Deployment):
 
 
 class CancelDeployment(_Call):
-    fenced = True
+    fenced = harmless = True
 
     async def send(self, key: str, request: Json) -> Answer:
         """A refusal means that it has ended already, which serves as well."""
@@ -111,7 +127,7 @@ class CancelDeployment(_Call):
 class Delete(_Call):
     """Safe to repeat: each name is unique to the attempt but the DNS record's, which is guarded by its ETag."""
 
-    fenced = True
+    fenced = harmless = True
 
     async def send(self, key: str, request: Json) -> Answer:
         arm, resource_id = self.environments.arm, request["id"]

@@ -15,7 +15,18 @@ from aiohttp import ClientConnectorError, ClientTimeout
 from onceward.domain.base import Json
 from onceward.domain.billing.payments import SPENT_KEY
 from onceward.domain.billing.subscription import Intent, Payment
-from onceward.domain.effects import Absent, Answer, Contract, Finding, NotTaken, Refused, Sent, Unanswered, Unknown
+from onceward.domain.effects import (
+    Absent,
+    Answer,
+    Contract,
+    Finding,
+    NotTaken,
+    Refused,
+    Sent,
+    Unanswered,
+    Unknown,
+    Untraceable,
+)
 from onceward.domain.problems import Unauthenticated
 from onceward.providers.http import Http, undecided
 from onceward.settings.billing import StripeSettings
@@ -26,7 +37,7 @@ _TOLERANCE = 300
 
 
 async def _nothing(_: Json) -> Finding:
-    return Absent()
+    return Untraceable()
 
 
 @dataclass(frozen=True)
@@ -52,15 +63,20 @@ class Stripe:
             http_client=stripe.AIOHTTPClient(ClientTimeout(settings.timeout.total_seconds()), session=http.session),
         ).v1.payment_intents
         contract = Contract(settings.timeout, "Look up the payment in Stripe's dashboard.", fenced=True)
-        self.prepare = _Call(contract, self._create)
-        self.charge = _Call(replace(contract, report_after=None), self._confirm, self._find_charge)
-        self.void = _Call(contract, self._cancel)
+        self.prepare = _Call(replace(contract, harmless=True), self._create)
+        self.charge = _Call(contract, self._confirm, self._find_charge)
+        self.void = _Call(replace(contract, harmless=True), self._cancel)
 
     async def read(self, intent_id: str) -> Intent:
         found = await self._ask(self._intents.retrieve_async(intent_id))
         if isinstance(found, Refused):
             raise Unanswered(Unknown(found.cause))
         return found
+
+    async def find_payment(self, intent_id: str) -> Finding:
+        """Only an intent that has been paid counts."""
+        intent = await self.read(intent_id)
+        return Sent(intent.as_json()) if intent.state is Payment.PAID else Absent()
 
     async def ping(self) -> None:
         """Asking for an intent that doesn't exist is refused only once the key has been accepted."""
@@ -116,6 +132,8 @@ class Stripe:
                 raise Unanswered(Unknown("Another request with this key is under way, or differed.")) from None
             if answer := undecided(status, headers):
                 raise Unanswered(answer if error.http_status else Unknown("The connection failed.")) from None
+            if status < 400 or not isinstance(error.json_body, dict) or "error" not in error.json_body:
+                raise Unanswered(Unknown(f"HTTP {status}, and the reply is not one of Stripe's.")) from None
             return Refused((error.user_message or f"HTTP {status}.")[:500])
 
 

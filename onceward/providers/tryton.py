@@ -1,22 +1,38 @@
 """Supplier invoices in Tryton.
 
-Tryton has no idempotency key, and a bill takes two calls: make a draft, then post it. The draft carries the posting
-key, so a repeat goes on with the same draft. A search reads the database itself, so an empty one is conclusive.
+Tryton has no idempotency key. A bill is made as a draft, with the posting key in its comment, and the draft's id is
+then posted. A search reads the database itself, so an empty one is conclusive.
 """
 
 import base64
 import json
+import re
 from collections.abc import Sequence
+from datetime import timedelta
+from decimal import Decimal
 from typing import Any
 
-from onceward.domain.base import Json
-from onceward.domain.effects import Absent, Answer, Contract, Finding, Refused, Sent, Unanswered, Unknown
+from onceward.domain.base import Json, fold
+from onceward.domain.effects import (
+    DRAFT,
+    Absent,
+    Answer,
+    Contract,
+    Finding,
+    Leftovers,
+    Refused,
+    Sent,
+    Unanswered,
+    Unknown,
+)
 from onceward.domain.invoices.invoice import Invoice
+from onceward.providers.accounting import work_of
 from onceward.providers.http import Http, Reply, beforehand, decided
 from onceward.settings.invoices import TrytonSettings
 
 _INVOICES = "account.invoice"
 _UNPOSTED = ("draft", "validated")
+_UNCONFIRMED = "Tryton left it unposted, as it does when a second person must confirm."
 
 
 def _encoded(value: object) -> str:
@@ -29,11 +45,15 @@ def _date(text: str) -> Json:
 
 class Tryton:
     pace = None
+    draft_life = timedelta(days=1)
+    """Its key never expires. A draft that comes later still stays, and Tryton refuses to post it."""
 
     def __init__(self, settings: TrytonSettings, http: Http) -> None:
         self._settings, self._http = settings, http
         check = "In Tryton, look under Supplier Invoices for this reference, with the key in its comment."
-        self.contract = Contract(settings.timeout, check, conclusive_after=settings.settle)
+        self.contract = Contract(
+            settings.timeout, check, fenced=True, looks_first=True, conclusive_after=settings.settle
+        )
 
     async def ping(self) -> None:
         if not await self._search("company.company", [["id", "=", self._settings.company]]):
@@ -43,53 +63,77 @@ class Tryton:
         accounts = self._settings.model_dump(include={"company", "journal", "payable_account", "expense_account"})
         return invoice.as_json() | accounts
 
+    async def draft(self, key: str, request: Json) -> Answer:
+        fields = await beforehand(self._fields(key, request))
+        if isinstance(fields, Refused):
+            return fields
+        reply = await self._call("POST", _INVOICES, json=fields)
+        return Sent({"id": str(reply.json()["id"])}) if reply.status == 200 else Refused(_cause(reply))
+
     async def send(self, key: str, request: Json) -> Answer:
-        if not await beforehand(self._find(key, request)):
-            draft = await beforehand(self._draft(key, request))
-            if isinstance(draft, Refused):
-                return draft
-            reply = await self._call("POST", _INVOICES, json=draft)
-            if reply.status != 200:
-                return Refused(_cause(reply))
+        found = await beforehand(self.leftovers(key, request))
         try:
+            for stray in set(found.drafts) - {request[DRAFT]}:  # Tryton posts neither of two that are alike
+                await self.discard(stray)
             return await self._post(key, request)
-        except Unanswered as unanswered:  # whichever call it was, an earlier one has written something
+        except Unanswered as unanswered:  # whichever call it was, an earlier one may have posted the draft
             return Unknown(unanswered.answer.cause)
 
     async def _post(self, key: str, request: Json) -> Answer:
-        ours, *strays = await self._find(key, request)
-        for stray in strays:  # made by a request that came late, and Tryton posts neither of two alike
-            await self._delete(stray)
-        if ours["state"] == "cancelled" and not ours["move"]:
-            return Refused("Someone has cancelled the draft in Tryton.")
-        cause = "Tryton left it unposted, as it does when a second person must confirm."
-        if not _is_posted(ours):
-            reply = await self._call("POST", f"{_INVOICES}/{ours['id']}/post", statuses=[200, 400, 403], json={})
-            cause = cause if reply.status == 200 else _cause(reply)
+        draft_id, cause = request[DRAFT], "Someone has cancelled or deleted the draft in Tryton."
+        if await self._search(_INVOICES, [["id", "=", int(draft_id)], ["state", "in", _UNPOSTED]]):
+            reply = await self._call("POST", f"{_INVOICES}/{draft_id}/post", statuses=[200, 400, 403], json={})
+            cause = _UNCONFIRMED if reply.status == 200 else _cause(reply)
         # The books are asked, since a 200 may have posted nothing and a 400 may be about posting twice.
-        found = await self._find(key, request)
-        if found and _is_posted(found[0]):
-            return Sent({"id": str(found[0]["id"])})
-        if len(found) > 1:
+        found = await self.leftovers(key, request)
+        if draft_id in found.final:
+            return Sent({"id": draft_id})
+        if set(found.drafts) - {draft_id}:
             return Unknown("A request that came late made a second draft.")
-        # A refusal must leave nothing, and a draft left behind would block the next request's.
-        return Refused(cause) if await self._delete(ours) else Unknown(cause)
+        # Deleting the draft is what keeps an earlier request from posting it after all.
+        return Refused(cause) if await self.discard(draft_id) else Unknown(cause)
 
-    async def _delete(self, draft: Json) -> bool:
+    async def discard(self, draft_id: str) -> bool:
         """Tryton refuses this for an invoice that is posted."""
-        return (await self._call("DELETE", f"{_INVOICES}/{draft['id']}", statuses=[204, 400, 403])).status == 204
+        if not await self._search(_INVOICES, [["id", "=", int(draft_id)]]):
+            return True
+        return (await self._call("DELETE", f"{_INVOICES}/{draft_id}", statuses=[204, 400, 403])).status == 204
 
     async def look_up(self, key: str, request: Json) -> Finding:
-        posted = next(filter(_is_posted, await self._find(key, request)), None)
-        return Sent({"id": str(posted["id"])}) if posted else Absent()
+        invoices = await self._numbered(request)
+        ours = [invoice for invoice in invoices if _carries(invoice, key)]
+        for invoice in filter(_is_posted, ours):
+            if str(invoice["id"]) == request.get(DRAFT) or _matches(invoice, request):
+                return Sent({"id": str(invoice["id"])})
+        drafts = [invoice for invoice in ours if not _is_posted(invoice)]
+        others = [invoice for invoice in invoices if invoice not in drafts and invoice["state"] != "cancelled"]
+        return Absent(
+            draft=next((str(invoice["id"]) for invoice in drafts if invoice["comment"] == key), None),
+            drafts=len(drafts),
+            lookalikes=tuple(
+                str(each["id"]) for each in others if fold(each["party"]["name"]) == fold(request["supplier"])
+            ),
+        )
 
-    async def _find(self, key: str, request: Json) -> list[Json]:
-        """Posted first, then oldest. Only by this key: a refused request's draft may be for another amount."""
-        domain = [["type", "=", "in"], ["reference", "=", request["number"]], ["comment", "=", key]]
-        found = await self._search(_INVOICES, domain, "state", "move")
-        return sorted(found, key=lambda invoice: (not _is_posted(invoice), invoice["id"]))
+    async def leftovers(self, key: str, request: Json) -> Leftovers:
+        ours = [invoice for invoice in await self._numbered(request) if _carries(invoice, key)]
+        return Leftovers(
+            drafts=[str(invoice["id"]) for invoice in ours if not _is_posted(invoice)],
+            final=[
+                str(invoice["id"])
+                for invoice in filter(_is_posted, ours)
+                if invoice["state"] != "cancelled" or str(invoice["id"]) == request.get(DRAFT)
+            ],
+        )
 
-    async def _draft(self, key: str, request: Json) -> Json | Refused:
+    async def _numbered(self, request: Json) -> list[Json]:
+        """Oldest first, whatever the case of the number."""
+        number = re.sub(r"[%_\\]", r"\\\g<0>", request["number"])
+        domain = [["type", "=", "in"], ["company", "=", request["company"]], ["reference", "ilike", number]]
+        fields = "state", "move", "comment", "party.name", "total_amount", "currency.code", "invoice_date"
+        return sorted(await self._search(_INVOICES, domain, *fields), key=lambda invoice: invoice["id"])
+
+    async def _fields(self, key: str, request: Json) -> Json | Refused:
         parties = await self._search("party.party", [["name", "=", request["supplier"]]], "addresses.invoice")
         currencies = await self._search("currency.currency", [["code", "=", request["currency"]]])
         if len(parties) != 1 or not parties[0]["addresses"] or not currencies:
@@ -124,6 +168,16 @@ class Tryton:
         headers["X-Tryton-Context"] = _encoded({"company": settings.company})
         url = f"{settings.url}/rest/model/{path}"
         return await decided(self._http.call(method, url, telling=statuses, headers=headers, **options), *statuses)
+
+
+def _carries(invoice: Json, key: str) -> bool:
+    return (invoice["comment"] or "").startswith(work_of(key))
+
+
+def _matches(invoice: Json, request: Json) -> bool:
+    held = Decimal(invoice["total_amount"]["decimal"]), invoice["currency"]["code"], invoice["invoice_date"]
+    wanted = Decimal(request["payable"]), request["currency"], _date(request["issued"])
+    return held == wanted and invoice["state"] != "cancelled"
 
 
 def _is_posted(invoice: Json) -> bool:

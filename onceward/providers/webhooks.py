@@ -3,18 +3,21 @@
 import json
 from collections.abc import Mapping
 from dataclasses import dataclass
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 
 from aiohttp import ClientTimeout
 from pydantic import SecretStr
 from standardwebhooks.webhooks import Webhook, WebhookVerificationError
 
 from onceward.domain.base import Json
-from onceward.domain.effects import Absent, Answer, Contract, Finding, Refused, Sent, Unknown
+from onceward.domain.effects import Answer, Contract, Finding, Refused, Sent, Unknown, Untraceable
 from onceward.domain.problems import Unauthenticated
 from onceward.domain.records import Notice
 from onceward.providers.http import Http, Reply
 from onceward.settings.core import NotifySettings
+
+SIGNATURE_LIFE = timedelta(minutes=5)
+"""The standard's libraries turn away a message whose timestamp is older."""
 
 
 def signed(secret: SecretStr, message_id: str, body: str) -> dict[str, str]:
@@ -71,4 +74,4 @@ class WebhookTarget:
         return Unknown("HTTP 409.") if reply.status == 409 else Refused(f"HTTP {reply.status}.", covers_earlier=False)
 
     async def look_up(self, key: str, request: Json) -> Finding:
-        return Absent()
+        return Untraceable()

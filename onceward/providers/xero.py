@@ -1,49 +1,55 @@
 """Bills in Xero.
 
-Xero forgets an idempotency key after minutes, and bill numbers are not unique. So each bill carries its posting key in
-its line's description, where a lookup can find it. Xero doesn't promise that a lookup sees every write, so an empty
-one proves nothing.
+Xero forgets an idempotency key after minutes, and bill numbers are not unique. So a bill is made as a draft, and the
+draft's id is then moved to the configured status. Both calls take a list. Each bill carries its posting key in its
+line's description, where a lookup can find it.
 """
 
-import asyncio
-import json
-import time
+import itertools
+import re
+from datetime import timedelta
 from decimal import Decimal
-from typing import Any
 
-from aiohttp import encode_basic_auth
-
-from onceward.domain.base import Json
-from onceward.domain.effects import Absent, Answer, Contract, Finding, NotTaken, Refused, Sent, Unknown
+from onceward.domain.base import Json, fold
+from onceward.domain.effects import (
+    DRAFT,
+    REFERENCE,
+    Absent,
+    Answer,
+    Contract,
+    Finding,
+    Leftovers,
+    Refused,
+    Sent,
+    Unanswered,
+    Unknown,
+)
 from onceward.domain.invoices.invoice import Invoice
 from onceward.domain.step import Pace
-from onceward.providers.http import Http, Reply, decided, http_date
+from onceward.providers.accounting import work_of
+from onceward.providers.http import Http, Reply
+from onceward.providers.xero_api import XeroApi
 from onceward.settings.invoices import XeroSettings
 
 PAGE = 100
-CONCURRENT_CALLS = 5
+_EVERY_BILL = {"Statuses": "DRAFT,SUBMITTED,AUTHORISED,PAID,VOIDED,DELETED", "includeArchived": "true"}
+_GONE = ("DELETED", "VOIDED")
+_ID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 
 
 class Xero:
+    draft_life = timedelta(minutes=35)
+    """An access token lasts 30 minutes, and Xero turns away any request that arrives later."""
+
     def __init__(self, settings: XeroSettings, http: Http) -> None:
-        self._settings, self._http = settings, http
-        self._token, self._token_expires = "", 0.0
-        self._signing_in = asyncio.Lock()
-        self.contract = Contract(
-            timeout=settings.timeout,
-            key_window=settings.key_window,
-            check="In Xero, look under Bills to pay for this supplier and number, with the key in its description.",
-        )
-        paced = settings.calls_per_minute > 0
-        self.pace = (
-            Pace(provider="xero", per_minute=settings.calls_per_minute, per_day=settings.calls_per_day)
-            if paced
-            else None
-        )
-        self._calls = asyncio.Semaphore(CONCURRENT_CALLS if paced else 100)
+        self._settings, self._api = settings, XeroApi(settings, http)
+        check = "In Xero, look under Bills to pay for this supplier and number, with the key in its description."
+        self.contract = Contract(settings.timeout, check, fenced=True, looks_first=True)
+        pace = Pace(provider="xero", per_minute=settings.calls_per_minute, per_day=settings.calls_per_day)
+        self.pace = pace if settings.calls_per_minute else None
 
     async def ping(self) -> None:
-        await decided(self._call("GET", {"InvoiceNumbers": "onceward-doctor"}, {}), 200)
+        await self._list({"InvoiceNumbers": "onceward-doctor"})
 
     def bill(self, invoice: Invoice) -> Json:
         line = {
@@ -64,91 +70,118 @@ class Xero:
             "LineItems": [line if invoice.tax is None else line | {"TaxAmount": str(invoice.tax)}],
         }
 
-    async def send(self, key: str, request: Json) -> Answer:
+    async def draft(self, key: str, request: Json) -> Answer:
         (line,) = request["LineItems"]
         amounts = {name: Decimal(line[name]) for name in ("UnitAmount", "TaxAmount") if name in line}
         if any(amount != round(amount, 2) for amount in amounts.values()):
             return Refused("Xero keeps two decimals, and would round this amount.")
         # Below money.LIMIT an amount has at most 14 digits, which a float prints exactly.
         line = line | {name: float(amount) for name, amount in amounts.items()}
-        line["Description"] += f"\n{_mark(key)}"
-        body = json.dumps({"Invoices": [request | {"LineItems": [line]}]})
-        headers = {"Idempotency-Key": key, "Content-Type": "application/json"}
-        reply = await self._call("PUT", {"summarizeErrors": "true"}, headers, data=body)
-        if not isinstance(reply, Reply):
-            return reply
-        if reply.status == 200:
-            (bill,) = reply.json()["Invoices"]
-            return Refused(_errors([bill])) if bill.get("HasErrors") else _receipt(bill)
-        if reply.status == 400 and reply.json().get("Type") == "ValidationException":
-            return Refused(_errors(reply.json()["Elements"]))
-        if reply.status == 400 and reply.json().get("Type") == "PostDataInvalidException":
-            return Refused(reply.json()["Message"][:1000])  # such as a currency that Xero doesn't know
-        return Unknown(f"HTTP {reply.status}.")
+        line["Description"] += f"\n[{key}]"
+        return await self._write("PUT", request | {"Status": "DRAFT", "LineItems": [line]}, key)
+
+    async def send(self, key: str, request: Json) -> Answer:
+        change = {"InvoiceID": request[DRAFT], "InvoiceNumber": request["InvoiceNumber"], "Status": request["Status"]}
+        answer = await self._write("POST", change)
+        if not isinstance(answer, Refused):
+            return answer
+        # Xero also refuses to change a bill that an earlier request posted, and that has been paid or voided since.
+        try:
+            if await self.discard(request[DRAFT]):
+                return answer
+            return _receipt(await self._by_id(request[DRAFT]))
+        except Unanswered as unanswered:
+            return Unknown(f"{answer.cause} Then: {unanswered.answer.cause}")
+
+    async def discard(self, draft_id: str) -> bool:
+        """Xero would delete a bill that awaits approval too, so the status is read first."""
+        if (status := (await self._by_id(draft_id))["Status"]) != "DRAFT":
+            return bool(status == "DELETED")
+        return isinstance(await self._write("POST", {"InvoiceID": draft_id, "Status": "DELETED"}), Sent)
 
     async def look_up(self, key: str, request: Json) -> Finding:
+        bills = await self._numbered(request)
+        if _ID.fullmatch(named := request.get(REFERENCE, "")):
+            bills += await self._list({"IDs": named})
+        ours = [bill for bill in bills if _carries(bill, work_of(key))]
+        for bill in ours:
+            if _is_this_bill(bill, key, request):
+                return _receipt(bill)
+        drafts = [bill for bill in ours if bill["Status"] == "DRAFT"]
+        others = [bill for bill in bills if bill not in drafts and bill["Status"] not in _GONE]
+        return Absent(
+            draft=next((bill["InvoiceID"] for bill in drafts if _carries(bill, f"{key}]")), None),
+            drafts=len(drafts),
+            lookalikes=tuple(bill["InvoiceID"] for bill in others if bill in ours or _is_alike(bill, request)),
+        )
+
+    async def leftovers(self, key: str, request: Json) -> Leftovers:
+        ours = [bill for bill in await self._numbered(request) if _carries(bill, work_of(key))]
+        return Leftovers(
+            drafts=[bill["InvoiceID"] for bill in ours if bill["Status"] == "DRAFT"],
+            final=[bill["InvoiceID"] for bill in ours if bill["Status"] not in ("DRAFT", *_GONE)],
+        )
+
+    async def _by_id(self, bill_id: str) -> Json:
+        if found := await self._list({"IDs": bill_id}):
+            return found[0]
+        raise Unanswered(Unknown("Xero doesn't show the bill."))
+
+    async def _numbered(self, request: Json) -> list[Json]:
         number: str = request["InvoiceNumber"]
         # InvoiceNumbers is a comma-separated list, with no way to escape a comma.
-        query = {"searchTerm": number} if "," in number else {"InvoiceNumbers": number}
-        page = 0
-        while True:
-            page += 1
-            reply = await self._call("GET", query | {"page": str(page), "includeArchived": "true"}, {})
-            if not isinstance(reply, Reply):
-                return reply
+        return await self._list({"searchTerm": number} if "," in number else {"InvoiceNumbers": number})
+
+    async def _list(self, query: dict[str, str]) -> list[Json]:
+        bills: list[Json] = []
+        for page in itertools.count(1):  # only a paged list has the lines
+            reply = await self._api.call("GET", query | _EVERY_BILL | {"page": str(page)})
             if reply.status != 200:
-                return Unknown(f"HTTP {reply.status}.")
-            bills = reply.json()["Invoices"]
-            for bill in bills:
-                if any(line.get("Description", "").endswith(_mark(key)) for line in bill.get("LineItems", [])):
-                    return _receipt(bill)
-            if len(bills) < PAGE:
-                return Absent(http_date(reply.headers.get("Date", "")))
+                raise Unanswered(Unknown(f"HTTP {reply.status}."))
+            bills += (found := reply.json()["Invoices"])
+            if len(found) < PAGE:
+                break
+        return [bill for bill in bills if bill["Type"] == "ACCPAY"]
 
-    async def _call(
-        self, method: str, query: dict[str, str], headers: dict[str, str], **options: Any
-    ) -> Reply | NotTaken | Unknown:
-        # These waits end well before the journal's timeout, which would have to count as an unknown outcome.
-        try:
-            async with asyncio.timeout(self._settings.timeout.total_seconds() / 2):
-                if not (token := await self._access_token()):
-                    return NotTaken("Xero issued no access token.")
-                await self._calls.acquire()
-        except TimeoutError:
-            return NotTaken("No access token, or no free connection, in time.")
-        headers = headers | {"Authorization": f"Bearer {token}", "Accept": "application/json"}
-        if self._settings.tenant_id:
-            headers["xero-tenant-id"] = self._settings.tenant_id
-        try:
-            reply = await self._http.call(
-                method, f"{self._settings.url}/Invoices", params=query, headers=headers, **options
-            )
-        finally:
-            self._calls.release()
-        if isinstance(reply, NotTaken) and reply.retry_after is None:
-            self._token_expires = 0
-        return reply
-
-    async def _access_token(self) -> str | None:
-        async with self._signing_in:
-            if time.monotonic() >= self._token_expires:
-                settings = self._settings
-                login = encode_basic_auth(settings.client_id, settings.client_secret.get_secret_value())
-                reply = await self._http.call(
-                    "POST",
-                    settings.token_url,
-                    data={"grant_type": "client_credentials"},
-                    headers={"Authorization": login},
-                )
-                if not isinstance(reply, Reply) or reply.status != 200:
-                    return None
-                grant = reply.json()
-                self._token, self._token_expires = grant["access_token"], time.monotonic() + grant["expires_in"] - 60
-            return self._token
+    async def _write(self, method: str, bill: Json, key: str | None = None) -> Answer:
+        return _answer(await self._api.call(method, {"summarizeErrors": "true"}, key, json={"Invoices": [bill]}))
 
 
-def _mark(key: str) -> str:
-    return f"[{key}]"
+def _carries(bill: Json, start_of_key: str) -> bool:
+    """A key is the description's last line, in brackets."""
+    descriptions = (line.get("Description", "") for line in bill.get("LineItems", []))
+    return any(text.rpartition("\n")[2].startswith(f"[{start_of_key}") for text in descriptions)
+
+
+def _is_this_bill(bill: Json, key: str, request: Json) -> bool:
+    """Of a bill that this work made: whether it is in the books, and is what the request asks for."""
+    if bill["InvoiceID"] == request.get(DRAFT):
+        return bill["Status"] not in ("DRAFT", "DELETED")
+    if _carries(bill, f"{key}]"):
+        booked = bill["Status"] not in ("DRAFT", "DELETED")
+    else:  # from before a restore, or from an earlier version of the invoice
+        booked = bill["Status"] not in _GONE and (bill["Status"] != "DRAFT" or request["Status"] == "DRAFT")
+    amount = Decimal(request["LineItems"][0]["UnitAmount"]), request["CurrencyCode"], request["Date"]
+    return booked and (Decimal(str(bill["Total"])), bill["CurrencyCode"], bill["DateString"][:10]) == amount
+
+
+def _is_alike(bill: Json, request: Json) -> bool:
+    def identity(each: Json) -> tuple[str, str]:
+        return fold(each["Contact"].get("Name", "")), fold(each.get("InvoiceNumber", ""))
+
+    return identity(bill) == identity(request)
+
+
+def _answer(reply: Reply) -> Answer:
+    body = reply.json()
+    if reply.status == 200:
+        (bill,) = body["Invoices"]
+        return Refused(_errors([bill])) if bill.get("HasErrors") else _receipt(bill)
+    if body.get("Type") == "ValidationException":
+        return Refused(_errors(body["Elements"]))
+    if body.get("Type") == "PostDataInvalidException":
+        return Refused(body["Message"][:1000])  # such as a currency that Xero doesn't know
+    return Unknown(f"HTTP {reply.status}.")
 
 
 def _receipt(bill: Json) -> Sent:

@@ -39,11 +39,9 @@ class XeroSettings(Group, env_prefix="ONCEWARD_XERO_"):
     status: Literal["AUTHORISED", "SUBMITTED", "DRAFT"] = "AUTHORISED"
     """The status of new bills."""
     calls_per_minute: Annotated[int, Field(ge=0)] = 50
-    """Xero allows 60; the rest is left for lookups. 0 turns pacing off."""
+    """Xero allows 60, and a bill takes three. 0 turns pacing off."""
     calls_per_day: PositiveInt = 4500
     """Xero allows 5,000."""
-    key_window: Duration = timedelta(minutes=6)
-    """How long Xero remembers an idempotency key."""
     timeout: Duration = timedelta(seconds=20)
     """How long to wait for a reply."""
     url: BaseUrl = "https://api.xero.com/api.xro/2.0"
@@ -68,6 +66,6 @@ class TrytonSettings(Group, env_prefix="ONCEWARD_TRYTON_"):
     expense_account: int
     """The id of the account that bills are coded to."""
     timeout: Duration = timedelta(seconds=20)
-    """How long to wait for a bill to be made and posted."""
+    """How long to wait for a draft to be made, or posted."""
     settle: Duration = timedelta(minutes=2)
-    """How long a request that got no reply may still take effect. Nothing is repeated before then."""
+    """How long a request that 0.2.0 sent, and that got no reply, may still take effect."""

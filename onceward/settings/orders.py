@@ -11,6 +11,6 @@ class OrderSettings(Group, env_prefix="ONCEWARD_ORDERS_"):
     secret: SigningKey
     """Standard Webhooks secret for it."""
     key_window: Duration = timedelta(0)
-    """How long the receiver ignores a repeated `Idempotency-Key`. With 0, a lost reply stops for a person."""
+    """How long the receiver ignores a repeated `Idempotency-Key`. Under 6 minutes, a lost reply stops for a person."""
     timeout: Duration = timedelta(seconds=15)
     """How long to wait for a reply."""

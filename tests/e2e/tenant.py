@@ -8,8 +8,8 @@ GROUPS = f"/subscriptions/{SUBSCRIPTION}/resourceGroups"
 
 
 class Tenant:
-    def __init__(self, sandbox, client):
-        self.sandbox, self.client, self.name = sandbox, client, unique("t")
+    def __init__(self, sandbox, client, prefix="t"):
+        self.sandbox, self.client, self.name = sandbox, client, unique(prefix)
         self.spec = {"name": self.name, "region": "westeurope"}
         self.record = f"{GROUPS}/{ZONE_GROUP}/providers/Microsoft.Network/dnsZones/{ZONE}/CNAME/{self.name}"
 

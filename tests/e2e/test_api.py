@@ -51,10 +51,10 @@ def test_a_list_is_paged_without_gaps_or_repeats(clerk):
 def test_a_timeline_can_be_resumed(clerk):
     work_id = clerk.wait(clerk.start("invoices", invoice())["workId"], "done")["workId"]
     whole = clerk.timeline(work_id)
-    assert [entry["event"] for entry in whole] == ["admitted", "phase", "sending", "sent", "phase"]
+    assert [entry["event"] for entry in whole] == ["admitted", "phase", "drafting", "sending", "sent", "phase"]
     assert clerk.call("GET", f"work/{work_id}/timeline", params={"after": 2}) == {
         "entries": whole[2:],
-        "after": 5,
+        "after": 6,
         "done": True,
     }
 

@@ -13,7 +13,7 @@ YEARLY = "0 0 0 29 2 *"
 pytestmark = pytest.mark.settings(sweep_schedule=YEARLY, housekeeping_schedule=YEARLY)
 
 
-def test_a_straight_through_invoice_costs_five_actions_and_five_round_trips(stack, sandbox, clerk):
+def test_a_straight_through_invoice_costs_five_actions_and_six_round_trips(stack, sandbox, clerk):
     def post():
         item, last = invoice(), sandbox.fault("count", path=r"\$batch", contains=['\\"posted\\"'])
         work_id = clerk.start("invoices", item)["workId"]
@@ -21,7 +21,7 @@ def test_a_straight_through_invoice_costs_five_actions_and_five_round_trips(stac
         return work_id
 
     post()
-    assert storage_cost(sandbox, post)["requests"] == 5
+    assert storage_cost(sandbox, post)["requests"] == 6
     work_id = post()
     if stack.host == "embedded":  # the extension writes an entity call into a history in its own way
         events = until(

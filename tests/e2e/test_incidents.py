@@ -139,10 +139,9 @@ def test_a_tool_with_no_key_stops_for_a_person_and_keeps_others_off_its_app(
     approver.decide(first)
     item = incident.wait("attention")["attention"]
     assert item["kind"] == "NeedsReconciliation"
-    turned_away = sandbox.fault("hold", method="GET", path=r"lock(%7C|\|)", skip=1)
     approver.decide(second["approval"])
-    turned_away.wait()
-    turned_away.release()
+    blocked = clerk.wait(second["workId"], "attention")["attention"]
+    assert (blocked["reason"], incident.id in blocked["known"]) == ("waiting_for_lock", True)
     assert len(sandbox.log("tool", after=before) + sandbox.log("runbook", after=before)) == 1
     operator.resolve(item["id"], "happened", "It shows in the activity log.", "by hand")
     incident.wait("verified")
@@ -150,10 +149,12 @@ def test_a_tool_with_no_key_stops_for_a_person_and_keeps_others_off_its_app(
     assert len(sandbox.log("tool", after=before) + sandbox.log("runbook", after=before)) == 2
 
 
-def test_a_scale_that_may_still_arrive_is_not_repeated_and_settles_when_it_does(sandbox, approver, incident):
+def test_a_scale_that_may_still_arrive_is_not_repeated_and_settles_when_it_does(sandbox, approver, operator, incident):
     late = sandbox.fault("hold", when="before", method="PATCH", path=f"containerApps/{incident.app}")
     approver.decide(incident.start().offer())
-    assert incident.wait("attention")["attention"]["reason"] == "outcome_unknown"
+    item = incident.wait("attention")["attention"]
+    assert item["reason"] == "outcome_unknown"
+    assert refused(operator.resolve, item["id"], "happened", "It must have.", app_id(incident.app)).status == 409
     assert not incident.calls()
     late.deliver()
     incident.wait("verified")
@@ -200,6 +201,28 @@ def test_a_source_that_is_down_is_missing_and_a_sick_app_is_not_verified(sandbox
 def test_an_alert_about_an_app_outside_the_policy_goes_to_a_person(sandbox, clerk):
     work_id = clerk.start("incidents", {"name": "Down", "app": 'x"} or up{'})["workId"]
     assert clerk.wait(work_id, "attention")["attention"]["reason"] == "outside_policy"
+
+
+def test_a_retry_finds_an_app_that_has_been_added_to_the_policy(stack, sandbox, clerk, approver, operator):
+    work_id = clerk.start("incidents", {"name": "Latency", "app": "newcomer"})["workId"]
+    item = clerk.wait(work_id, "attention")["attention"]
+    stack.restart_host(dict(stack.overrides) | {"ONCEWARD_INCIDENTS_POLICY": policy(["newcomer"])})
+    operator.resolve(item["id"], "retry", "It is in the policy now.")
+    approval = clerk.wait(work_id, "waiting")["approval"]
+    assert approval["subject"]["evidence"]["metrics"]["address"]
+    approver.decide(approval)
+    clerk.wait(work_id, "verified")
+    assert len(sandbox.log("tool", app="newcomer")) == 1
+
+
+def test_an_outage_of_arm_or_the_model_needs_no_person(sandbox, approver, incident):
+    outages = [
+        sandbox.fault("answer", when="before", path=path, status=503, times=4) for path in (incident.app, "/model/")
+    ]
+    approver.decide(incident.start().offer())
+    incident.wait("verified")
+    assert [outage.hits for outage in outages] == [4, 4]
+    assert len(incident.calls()) == 1
 
 
 def test_alerts_that_alertmanager_left_out_go_to_a_person(clerk):

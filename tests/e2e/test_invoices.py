@@ -21,11 +21,8 @@ def on_create(sandbox, item, do, **rule):
     return sandbox.fault(do, method="PUT", path="/xero/", contains=[item["number"]], **rule)
 
 
-def in_doubt(sandbox, clerk, item, when="after"):
-    """The reply is lost, and by the time that the app can ask, Xero has forgotten the key and shows no bill."""
-    sandbox.turn(xero_hidden=[item["number"]], clock_ahead=KEY_EXPIRED)
-    on_create(sandbox, item, "drop", when=when)
-    return clerk.wait(clerk.start("invoices", item)["workId"], "attention")
+def on_post(sandbox, item, do, **rule):
+    return sandbox.fault(do, method="POST", path="/xero/", contains=[item["number"]], **rule)
 
 
 def test_an_invoice_within_the_rules_is_posted_as_it_was_sent(sandbox, clerk):
@@ -114,7 +111,7 @@ def test_kills_in_the_wait_and_after_the_provider_commits_make_one_bill(stack, s
     assert abs(deadline - datetime.now(UTC) - timedelta(days=30)) < timedelta(minutes=1)
     stack.kill_worker()
     clerk.wait(work["workId"], "waiting")
-    held = on_create(sandbox, item, "hold")
+    held = on_post(sandbox, item, "hold")
     approver.decide(work["approval"])
     held.wait()
     sandbox.turn(clock_ahead=KEY_EXPIRED)
@@ -124,60 +121,18 @@ def test_kills_in_the_wait_and_after_the_provider_commits_make_one_bill(stack, s
     assert [entry["recovery"] for entry in clerk.timeline(work["workId"]) if entry["event"] == "sent"] == [True]
 
 
-def test_a_lost_reply_and_a_hidden_bill_stop_the_work_until_the_bill_appears(sandbox, clerk, operator):
-    item = invoice()
-    status = in_doubt(sandbox, clerk, item)
-    assert status["attention"]["kind"] == "NeedsReconciliation"
-    (queued,) = (found for found in operator.items("attention") if found["workId"] == status["workId"])
-    assert queued["sent"]["request"]["InvoiceNumber"] == item["number"]
-    until(lambda: sandbox.log("notification", type="attention.required", workId=status["workId"]), "a notification")
-    sandbox.turn(xero_hidden=None)
-    assert clerk.wait(status["workId"], "posted")["attention"] is None
-    assert len(bills(sandbox, item)) == len(sandbox.log("xero.put", number=item["number"])) == 1
-
-
-def test_inside_the_keys_window_a_hidden_bill_needs_no_person(sandbox, clerk):
-    item = invoice()
-    sandbox.turn(xero_hidden=[item["number"]])
-    on_create(sandbox, item, "drop")
-    clerk.wait(clerk.start("invoices", item)["workId"], "posted")
-    assert len({put["key"] for put in sandbox.log("xero.put", number=item["number"])}) == 1
-    assert len(bills(sandbox, item)) == 1
-
-
-def test_an_operator_who_finds_no_bill_has_it_sent_again(sandbox, clerk, operator):
-    item = invoice()
-    status = in_doubt(sandbox, clerk, item, when="before")
-    doubt = status["attention"]["id"]
-    assert refused(clerk.resolve, doubt, "did_not_happen", "Not there.").status == 403
-    assert refused(operator.resolve, doubt, "abandon", "Unsafe while in doubt.").status == 422
-    assert refused(operator.resolve, doubt, "happened", "No reference.").status == 422
-    operator.resolve(doubt, "did_not_happen", "Xero has no such bill.")
-    assert refused(operator.resolve, doubt, "did_not_happen", "Again.").status == 409
-    clerk.wait(status["workId"], "posted")
-    assert operator.resolve(doubt, "did_not_happen", "Xero has no such bill.")["phase"] == "posted"
-    assert len(bills(sandbox, item)) == 1
-    (audit,) = (entry for entry in clerk.timeline(status["workId"]) if entry["event"] == "resolved")
-    assert (audit["by"]["name"], audit["note"]) == ("operator", "Xero has no such bill.")
-
-
-def test_a_bill_that_the_operator_missed_is_still_not_sent_again(sandbox, clerk, operator):
-    item = invoice()
-    status = in_doubt(sandbox, clerk, item)
-    lookup = sandbox.fault("hold", when="before", method="GET", contains=[item["number"]], times=99)
-    operator.resolve(status["attention"]["id"], "did_not_happen", "I saw nothing.")
-    sandbox.turn(xero_hidden=None)
-    lookup.release()
-    clerk.wait(status["workId"], "posted")
-    assert len(sandbox.log("xero.put", number=item["number"])) == 1
-
-
 def test_a_refusal_waits_for_a_person_and_is_retried_under_a_new_key(sandbox, clerk, operator):
     item = invoice()
     sandbox.turn(xero_accounts=[])
     status = clerk.wait(clerk.start("invoices", item)["workId"], "attention")
     assert status["attention"]["kind"] == "NeedsIntervention"
     assert "account code" in status["attention"]["known"]
+    assert len(sandbox.log("xero.draft_deleted", number=item["number"])) == 1
+    until(lambda: sandbox.log("notification", type="attention.required", workId=status["workId"]), "a notification")
+    (queued,) = (found for found in operator.items("attention") if found["workId"] == status["workId"])
+    assert queued["sent"]["request"]["InvoiceNumber"] == item["number"]
+    assert refused(clerk.resolve, queued["id"], "retry", "Not mine to say.").status == 403
+    assert refused(operator.resolve, queued["id"], "did_not_happen", "Not on offer.").status == 422
     sandbox.turn(xero_accounts=None)
     operator.resolve(status["attention"]["id"], "retry", "The account exists now.")
     clerk.wait(status["workId"], "posted")
@@ -200,7 +155,7 @@ def test_retry_after_is_honoured(sandbox, clerk):
     clerk.hint(work_id)
     clerk.wait(work_id, "posted")
     times = {entry["event"]: datetime.fromisoformat(entry["at"]) for entry in clerk.timeline(work_id)}
-    assert times["sending"] - times["not_taken"] >= timedelta(seconds=2)
+    assert times["drafting"] - times["not_taken"] >= timedelta(seconds=2)
     assert len(bills(sandbox, item)) == 1
 
 
@@ -213,14 +168,16 @@ def test_work_in_every_phase_survives_the_loss_of_the_task_hub(stack, sandbox, c
         invoice(),
     )
     rows = [invoice() for _ in range(60)]
-    works = [in_doubt(sandbox, clerk, doubted), clerk.start("invoices", waiting), clerk.start("invoices", decided)]
-    sandbox.turn(clock_ahead=None, xero_key_window=None)
+    sandbox.turn(xero_hidden=[doubted["number"]])
+    unanswered = on_post(sandbox, doubted, "drop", times=1000)
+    works = [clerk.start("invoices", item) for item in (doubted, waiting, decided)]
+    unanswered.wait()
     holds = [
-        sandbox.fault("drop", when="before", method="GET", contains=[doubted["number"]], times=1000),
+        unanswered,
         sandbox.fault("hold", contains=[works[2]["workId"], '\\"decided\\"']),
         sandbox.fault("hold", when="before", path=r"\$batch", contains=[rows[55]["number"]]),
         on_create(sandbox, unsent, "hold", when="before"),
-        on_create(sandbox, sent, "hold"),
+        on_post(sandbox, sent, "hold"),
     ]
 
     def lose_the_hub():

@@ -62,3 +62,12 @@ def test_purged_work_that_is_reopened_has_its_documents(clerk, approver, operato
     operator.start(f"tenants/{tenant.id}/retry")
     tenant.wait("active")
     assert len(tenant.log("activation")) == 1
+
+
+@pytest.mark.settings(retention=3600)
+def test_a_batch_whose_documents_have_just_been_purged_still_has_a_status(stack, clerk, blobs):
+    batch = clerk.wait(clerk.start("invoices", [invoice(), invoice(issued="never")])["workId"], "done")["workId"]
+    with ContainerClient.from_connection_string(stack.settings()["AzureWebJobsStorage"], "onceward") as container:
+        for name in blobs(batch):
+            container.delete_blob(name)
+    assert clerk.status(batch)["details"]["counts"] == {"posted": 1, "error": 1}

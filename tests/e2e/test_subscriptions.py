@@ -15,8 +15,8 @@ DECLINED = "pm_card_chargeDeclined"
 
 
 class Subscription:
-    def __init__(self, sandbox, client, method="pm_card_visa", **plan):
-        self.sandbox, self.client, self.customer = sandbox, client, unique("cus_")
+    def __init__(self, sandbox, client, method="pm_card_visa", name=None, **plan):
+        self.sandbox, self.client, self.customer = sandbox, client, name or unique("cus_")
         today = str(datetime.now(UTC).date())
         plan = {"amount": "19.99", "currency": "EUR", "interval": "month", "anchor": today} | plan
         self.id = client.start("subscriptions", plan | {"customer": self.customer, "paymentMethod": method})["workId"]
@@ -239,3 +239,47 @@ def test_36_cycles_with_random_kills_make_36_charges_and_no_growing_history(stac
     assert len(charges) == len({charge["cycle"] for charge in charges}) == 36
     assert {cycle["receipt"]["charge"] for cycle in subscription.cycles()} == {charge["id"] for charge in charges}
     assert 0 < max(*sizes, len(history(stack, subscription.id))) < 60
+
+
+def methods_charged(sandbox, subscription):
+    intents = [each for each in sandbox.state("stripe_intents").values() if each["customer"] == subscription.customer]
+    return [intent["payment_method"] for intent in intents if intent["status"] == "succeeded"]
+
+
+@pytest.mark.parametrize("status", [401, 503])
+@pytest.mark.parametrize("call", ["payment_intents$", "/confirm"])
+def test_a_card_that_is_replaced_before_it_was_charged_is_never_charged(sandbox, subscribe, call, status):
+    outage = sandbox.fault("answer", when="before", method="POST", path=call, status=status, times=999)
+    subscription = subscribe("pm_old_card")
+    outage.wait()
+    subscription.use("pm_new_card")
+    until(lambda: len(subscription.cycles()[0]["attempts"]) == 2, "a new attempt")
+    outage.release()
+    subscription.wait_for(["NotCharged", "Paid"], [])
+    assert methods_charged(sandbox, subscription) == ["pm_new_card"]
+
+
+@pytest.mark.parametrize("call", ["payment_intents$", "/confirm"])
+@pytest.mark.parametrize(("status", "body"), [(200, ""), (200, "<html>"), (200, "{}"), (400, ""), (404, "<html>")])
+def test_a_reply_that_is_not_stripes_is_no_refusal(sandbox, subscribe, call, status, body):
+    sandbox.fault("answer", method="POST", path=call, status=status, body=body)
+    subscription = subscribe()
+    subscription.wait_for(["Paid"], [])
+    assert len(subscription.log("stripe.charge")) == 1
+
+
+def test_a_persons_word_that_it_was_paid_is_checked_with_stripe(sandbox, operator, subscribe):
+    sandbox.turn(stripe_webhooks="never")
+    pending, unknown = subscribe("pm_processing"), subscribe("pm_error500")
+    for subscription in (pending, unknown):
+        item = operator.wait(subscription.id, "attention")["attention"]
+        intent = subscription.cycles()[0]["attempts"][0]["intent"]
+        for reference in ("n/a", intent):
+            assert refused(operator.resolve, item["id"], "happened", "It must be.", reference).status == 409
+        assert operator.status(subscription.id)["details"]["paid"] == 0
+    outage = sandbox.fault("answer", when="before", method="GET", path=intent, times=999)
+    assert refused(operator.resolve, item["id"], "happened", "Stripe is down.", intent).status == 503
+    outage.release()
+    for subscription in (pending, unknown):
+        subscription.settle("succeed")
+        subscription.wait_for(["Paid"], [])

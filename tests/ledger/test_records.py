@@ -1,13 +1,20 @@
 import asyncio
+import json
 from datetime import timedelta
+from functools import partial
 
 import pytest
 
-from onceward.domain.problems import TooLarge
+from onceward.domain import attention
+from onceward.domain.effects import Untraceable
+from onceward.domain.problems import TooLarge, Unreadable
+from onceward.domain.records import Doubt, Resolution
+from onceward.domain.resolutions import Word, resolve
 from onceward.domain.work import State
 from onceward.ledger import keys, lists
+from onceward.ledger.encoding import MAX_CONTENT
 from onceward.ledger.records import AnyWork
-from tests.support import plain_work
+from tests.support import caller, plain_work
 
 
 def increment(work, _now):
@@ -41,7 +48,7 @@ async def test_a_large_record_in_any_script_comes_back_whole(ledger):
 
 async def test_a_record_that_only_azurite_would_take_is_refused(ledger):
     record, _ = await ledger.create(plain_work())
-    with pytest.raises(TooLarge, match="512,000"):
+    with pytest.raises(TooLarge, match="384,000"):
         await record.change(lambda work, _: work.data.update(text="x" * 600_000))
 
 
@@ -67,3 +74,25 @@ async def test_index_rows_follow_the_record(ledger):
         assert set(stored) == keys.index(record.work) | {keys.record(record.work.id)}
     assert record.work.filed is None
     assert (await lists.page(ledger, ["things"], State.RUNNING, None, 5)).items == []
+
+
+async def test_a_full_record_can_still_stop_for_a_person_and_be_resolved(ledger):
+    work, text = plain_work(), "𝄞" * 2000
+    work.data = {"text": "x" * (MAX_CONTENT - 100)}
+    record, _ = await ledger.create(work)
+    operator = caller("operator", "things.operate")
+    for resolution in [Resolution.RETRY] * 12 + [Resolution.ABANDON]:
+        await record.change(partial(attention.call, kind=Doubt.INTERVENTION, reason="why", known=text, check="Look."))
+        word = Word(record.work.attention.id, resolution, text)
+        await record.change(partial(resolve, word=word, caller=operator, finding=Untraceable()))
+    assert record.work.phase == "abandoned"
+    entries = await ledger.timeline(record.work, 0, 200)
+    assert [entry.seq for entry in entries] == list(range(1, record.work.seq + 1))
+
+
+async def test_what_could_not_be_read_back_is_never_stored(ledger):
+    record, _ = await ledger.create(plain_work())
+    with pytest.raises(Unreadable):
+        await record.change(lambda work, _: work.data.update(deep=json.loads("[" * 230 + "]" * 230)))
+    await record.reload()
+    assert record.work.version == 1

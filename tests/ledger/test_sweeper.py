@@ -3,8 +3,9 @@ from datetime import timedelta
 import pytest
 
 from onceward.domain.engine import LiveRun
+from onceward.ledger import heartbeat, keys, table
 from onceward.ledger.records import utcnow
-from onceward.ledger.sweeper import MAX_RESTARTS, Sweep
+from onceward.ledger.sweeper import MAX_RESTARTS, PER_SHARD, Sweep
 from tests.support import plain_work
 
 LONG_AGO = timedelta(hours=1)
@@ -28,8 +29,8 @@ class FakeEngine:
         return self.idle
 
 
-async def sweep(ledger, engine):
-    await Sweep(ledger, engine, None, timedelta(0)).run()
+async def sweep(ledger, engine, setbacks=None):
+    await Sweep(ledger, engine, None, timedelta(seconds=5), {} if setbacks is None else setbacks).run()
 
 
 @pytest.fixture
@@ -79,3 +80,16 @@ async def test_a_sweep_reads_nothing_of_work_that_waits_or_has_finished(ledger, 
     before = sandbox.call("GET", "storage")
     await sweep(ledger, FakeEngine())
     assert sandbox.call("GET", "storage") == {"requests": before["requests"] + 5, "rows": before["rows"]}
+
+
+async def test_unreadable_records_keep_no_other_work_waiting_and_are_counted(ledger, overdue):
+    shard = keys.shard(overdue.work.id)
+    names = [name for number in range(900) if keys.shard(name := f"thing-{number:032x}") == shard][: PER_SHARD + 20]
+    for group in (names[:50], names[50:100], names[100:]):
+        await ledger.table.commit(*(table.put(table.row(shard, keys.record(name), "{")) for name in group))
+        await ledger.table.commit(*(table.put(table.row(shard, f"due|{1:014}|{name}")) for name in group))
+    engine, setbacks = FakeEngine(), {}
+    for _ in range(2):
+        await sweep(ledger, engine, setbacks)
+    assert engine.started == [2]
+    assert (await heartbeat.read(ledger)).failing == len(names)

@@ -8,9 +8,10 @@ from decimal import Decimal
 import httpx
 import pytest
 
-from onceward.domain.effects import Absent, NotTaken, Refused, Sent, Unanswered
+from onceward.domain.effects import DRAFT, Absent, Leftovers, NotTaken, Refused, Sent, Unanswered
 from onceward.domain.invoices.invoice import Invoice
 from onceward.local.processes import free_port
+from onceward.local.waiting import until
 from onceward.providers.tryton import Tryton
 from onceward.providers.xero import Xero
 from onceward.settings.invoices import TrytonSettings, XeroSettings
@@ -98,31 +99,58 @@ def books(request, stack, http, monkeypatch):
     )
 
 
-async def send(adapter, key, item):
+async def send(adapter, key, item, **fields):
+    request = adapter.bill(Invoice(**item)) | fields
     try:
-        return await adapter.send(key, adapter.bill(Invoice(**item)))
+        draft = await adapter.draft(key, request)
+        return await adapter.send(key, request | {DRAFT: draft.receipt["id"]}) if isinstance(draft, Sent) else draft
     except Unanswered as unanswered:
         return unanswered.answer
 
 
-@pytest.mark.parametrize("number", ["plain", 'a,b "c" & d/é'])
-async def test_a_bill_is_posted_once_and_found_only_by_its_key(books, number):
-    adapter, key, item = books[0](), unique(), invoice(number=unique(number), issued=TODAY, payable="1234.56")
+def new_key():
+    return f"{unique()}-bill-3"
+
+
+@pytest.mark.parametrize("number", ["plain", 'a,b "c" & d/é', "100%_\\"])
+async def test_a_bill_is_posted_once_and_is_ours_only_under_our_key(books, number):
+    adapter, key, item = books[0](), new_key(), invoice(number=unique(number), issued=TODAY, payable="1234.56")
     request = adapter.bill(Invoice(**item))
     await adapter.ping()
-    assert isinstance(await adapter.look_up(key, request), Absent)
-    sent = await send(adapter, key, item)
-    assert isinstance(sent, Sent)
-    assert await adapter.look_up(key, request) == await send(adapter, key, item) == sent
-    assert isinstance(await adapter.look_up(unique(), request), Absent)
+    assert await adapter.look_up(key, request) == Absent()
+    draft = (await adapter.draft(key, request)).receipt["id"]
+    assert await adapter.look_up(key, request) == Absent(draft=draft, drafts=1)
+    sent = await adapter.send(key, request | {DRAFT: draft})
+    assert sent == Sent({"id": draft})
+    assert await adapter.look_up(key, request) == await adapter.send(key, request | {DRAFT: draft}) == sent
+    assert await adapter.look_up(f"{key}1", request) == sent  # as after a restore
+    assert await adapter.look_up(new_key(), request) == Absent(lookalikes=(draft,))
+    assert await adapter.look_up(f"{key}1", adapter.bill(Invoice(**item | {"payable": "9"}))) == Absent(
+        lookalikes=(draft,)
+    )
+    assert await adapter.look_up(new_key(), adapter.bill(Invoice(**item | {"supplier": "Other"}))) == Absent()
+    assert not await adapter.discard(draft)
     assert books[1](item["number"]) == [Decimal("1234.56")]
+
+
+async def test_drafts_that_arrive_late_neither_block_the_bill_nor_stay(books):
+    adapter, key, item = books[0](), new_key(), invoice(issued=TODAY)
+    request = adapter.bill(Invoice(**item))
+    await adapter.draft(f"{key}1", request)
+    sent = await send(adapter, key, item)
+    await adapter.draft(f"{key}2", request)
+    assert await adapter.look_up(key, request) == sent
+    for stray in (await adapter.leftovers(key, request)).drafts:
+        assert [await adapter.discard(stray), await adapter.discard(stray)] == [True, True]
+    assert await adapter.leftovers(key, request) == Leftovers([], [sent.receipt["id"]])
+    assert books[1](item["number"]) == [Decimal(120)]
 
 
 async def test_a_refusal_and_wrong_credentials_leave_nothing_in_the_books(books, sandbox):
     sandbox.turn(xero_accounts=[])
     item = invoice(issued="1999-01-01")  # Tryton has no period for it
-    assert isinstance(await send(books[0](), unique(), item), Refused)
-    assert isinstance(await send(books[0]("wrong"), unique(), item), NotTaken)
+    assert isinstance(await send(books[0](), new_key(), item), Refused)
+    assert isinstance(await send(books[0]("wrong"), new_key(), item), NotTaken)
     assert books[1](item["number"]) == []
 
 
@@ -130,7 +158,7 @@ class Posting:
     """One bill for Tryton."""
 
     def __init__(self, tryton, http):
-        self.tryton, self.adapter, self.key = tryton, Tryton(TrytonSettings(**tryton), http), unique()
+        self.tryton, self.adapter, self.key = tryton, Tryton(TrytonSettings(**tryton), http), new_key()
         self.request = self.adapter.bill(Invoice(**invoice(issued=TODAY)))
 
     async def post(self, path, body):
@@ -139,10 +167,10 @@ class Posting:
         return reply.json()
 
     async def draft(self):
-        return await self.post("account.invoice", await self.adapter._draft(self.key, self.request))
+        return (await self.adapter.draft(self.key, self.request)).receipt["id"]
 
-    async def send(self):
-        return await self.adapter.send(self.key, self.request)
+    async def send(self, draft):
+        return await self.adapter.send(self.key, self.request | {DRAFT: draft})
 
     async def look_up(self):
         return await self.adapter.look_up(self.key, self.request)
@@ -157,37 +185,26 @@ def posting(tryton, http):
 
 
 async def test_a_draft_that_someone_cancelled_in_tryton_is_no_bill(posting):
-    await posting.post(f"account.invoice/{(await posting.draft())['id']}/cancel", {})
-    assert await posting.look_up() == Absent()
-    assert isinstance(await posting.send(), Refused)
-
-
-async def test_a_draft_that_arrives_late_neither_blocks_the_bill_nor_hides_it(posting):
-    await posting.draft()
-    await posting.draft()
-    sent = await posting.send()
-    assert (type(sent), posting.states()) == (Sent, ["posted"])
-    await posting.draft()
-    assert await posting.look_up() == await posting.send() == sent
-    assert posting.states() == ["posted"]
+    draft = await posting.draft()
+    await posting.post(f"account.invoice/{draft}/cancel", {})
+    assert isinstance(await posting.look_up(), Absent)
+    assert isinstance(await posting.send(draft), Refused)
 
 
 async def test_a_closed_journal_period_is_a_refusal_that_says_so(posting, tryton):
     (journal,) = records(tryton, "account.journal", [["name", "=", "Closed"]], "id")
     posting.request["journal"] = journal["id"]
-    assert "period is closed" in (await posting.send()).cause
+    assert "period is closed" in (await posting.send(await posting.draft())).cause
     assert posting.states() == []
 
 
 @pytest.mark.parametrize("books", ["xero"], indirect=True)
 async def test_xero_says_why_it_cannot_read_a_bill_and_when_a_draft_lost_its_account(books, sandbox):
-    assert "ZWG" in (await send(books[0](), unique(), invoice(currency="ZWG"))).cause
+    assert "ZWG" in (await send(books[0](), new_key(), invoice(currency="ZWG"))).cause
     sandbox.turn(xero_accounts=[])
-    adapter, key = books[0](), unique()
-    request = adapter.bill(Invoice(**invoice())) | {"Status": "DRAFT"}
-    sent = await adapter.send(key, request)
+    sent = await send(books[0](), new_key(), item := invoice(), Status="DRAFT")
     assert "without an account" in sent.receipt["note"]
-    assert await adapter.look_up(key, request) == sent
+    assert books[1](item["number"]) == [Decimal(120)]
 
 
 def test_with_lost_replies_and_kills_trytons_books_hold_each_invoice_once_and_balance(stack, sandbox, clerk, tryton):
@@ -213,3 +230,9 @@ def test_with_lost_replies_and_kills_trytons_books_hold_each_invoice_once_and_ba
     ]
     lines = records(tryton, "account.move.line", [["move", "in", [bill["move"] for bill in bills]]], "debit", "credit")
     assert [sum(Decimal(line[side]["decimal"]) for line in lines) for side in ("debit", "credit")] == [6 * 120] * 2
+
+    late, item = sandbox.fault("hold", when="before", method="POST", path=r"account\.invoice$"), invoice(issued=TODAY)
+    clerk.wait(work_id := clerk.start("invoices", item)["workId"], "posted")
+    late.deliver()
+    until(lambda: "draft_removed" in [entry["event"] for entry in clerk.timeline(work_id)], "the stray draft to go")
+    assert len(records(tryton, "account.invoice", [["reference", "=", item["number"]]], "id")) == 1

@@ -30,9 +30,14 @@ VARIANTS = {
         (
             "onceward/domain/approvals.py",
             "    work.rest(approval.deadline)\n    return None",
-            "    return Decision(outcome=Outcome.APPROVED, at=now)",
+            "    nobody = work.requester.model_copy(update={'id': 'an event'})\n"
+            "    return _close(work, approval, Decision(outcome=Outcome.APPROVED, at=now, by=nobody))",
         ),
         ("rejected", "reply lost", "unauthorised"),
+    ),
+    "no watch for a stray draft": (
+        ("onceward/domain/journal.py", "        work.loose_drafts += 1\n", ""),
+        ("invoice", "delivered late", "lost"),
     ),
     "no fence": (
         ("onceward/providers/opensearch.py", "document_id(snapshot.id), **fence}", "document_id(snapshot.id)}"),
@@ -104,6 +109,16 @@ def test_a_failure_in_a_story_of_ones_own_prints_the_command_that_repeats_it(tmp
     totals = json.loads(onceward("drill", *again, "--json", code=4))
     assert totals["points"] == 1
     assert totals["duplicates"] > 0
+
+
+def test_a_fault_that_only_a_second_one_brings_out_is_caught_and_can_be_repeated(tmp_path):
+    skips_a_failed_lookup = "if not isinstance(finding, Absent | Untraceable):\n            return False"
+    app = patched_app(
+        tmp_path, "onceward/domain/recovery.py", skips_a_failed_lookup, skips_a_failed_lookup.replace("False", "True")
+    )
+    point = ["--scenario", "incident", "--fault", "reply lost", "--write", "PATCH arm #1"]
+    assert not json.loads(onceward("drill", *point, "--app", app, "--host", "embedded", "--json"))["duplicates"]
+    assert [*point, "--second", "503 +0"] == repeats(*point, "--second", "503 +0", "--app", app)[0][:8]
 
 
 def test_the_command_for_a_failure_in_chaos_has_the_same_mix(tmp_path):

@@ -25,7 +25,8 @@ def test_links_lead_somewhere(page):
 
 
 def test_the_runbook_has_a_section_for_each_reason():
-    calls = r'(?:UNREACHABLE =|Doubt\.\w+,|stop\(\s*work,\s*now,|hand_over(?:\(\s*work,\s*now)?,\s*reason=)\s*"(\w+)"'
+    constant, call = r"(?:UNREACHABLE|MISMATCH|BLOCKED|_STRAY) =", r"Doubt\.\w+,|(?:stop|tell)\(\s*work,\s*now,|_ask\("
+    calls = rf'(?:{constant}|{call}|hand_over\(\s*work,\s*now,\s*reason=)\s*"(\w+)"'
     documented = re.findall(r"### `(\w+)`", (ROOT / "docs/runbook.md").read_text())
     assert set(re.findall(calls, sources("onceward/domain", "onceward/ledger", "activities"))) == set(documented)
 

@@ -17,7 +17,7 @@ var alerts = [
   {
     name: 'sweeper'
     description: 'No sweep has finished for 15 minutes, so lost runs and notifications are not being picked up.'
-    query: 'traces | where message startswith "action=swept "'
+    query: 'traces | where message startswith "action=swept " and message endswith " failing=0"'
     operator: 'LessThan'
     threshold: 1
   }

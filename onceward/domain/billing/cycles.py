@@ -8,11 +8,13 @@ from onceward.domain.billing.subscription import (
     SUBSCRIPTION,
     Attempt,
     Cycle,
+    Intent,
     Payment,
     Plan,
     Receipt,
     Subscription,
     SubscriptionData,
+    from_minor_units,
 )
 from onceward.domain.people import Person
 from onceward.domain.phases import SubscriptionPhase as Phase
@@ -52,16 +54,18 @@ def new_attempt(work: Subscription, now: datetime) -> None:
     assert all(attempt.closed for attempt in cycle.attempts), "an earlier attempt could still succeed"
     number = cycle.attempt.number + 1 if cycle.attempts else 1
     attempt = Attempt(number=number, payment_method=work.data.plan.payment_method, started_at=now)
-    cycle.attempts, work.effects = [*cycle.attempts[1 - MAX_ATTEMPTS :], attempt], {}
+    cycle.attempts = [*cycle.attempts[1 - MAX_ATTEMPTS :], attempt]
+    work.next_round(now)
     attention.clear(work, now)
     work.advance(Phase.COLLECTING, now, reason=f"cycle {cycle.number} attempt {number}")
 
 
-def close(work: Subscription, now: datetime, charge: str) -> None:
+def close(work: Subscription, now: datetime, intent: Intent) -> None:
     """Credits the open cycle. Only this opens the next."""
     data, plan = work.data, work.data.plan
     data.cycle.attempt.payment, data.paid = Payment.PAID, data.paid + 1
-    data.cycle.receipt = Receipt(charge=charge, amount=plan.amount, currency=plan.currency, at=now)
+    amount = from_minor_units(intent.received, intent.currency)
+    data.cycle.receipt = Receipt(charge=intent.charge or intent.id, amount=amount, currency=intent.currency, at=now)
     work.note("paid", now, key=data.cycle.key)
     attention.clear(work, now)
     _drop_reminders(work)
@@ -71,7 +75,8 @@ def close(work: Subscription, now: datetime, charge: str) -> None:
         work.finish(Phase.COMPLETED, now, succeeded=True)
     else:
         work.attachments[f"cycle|{10**12 - data.cycle.number:013}"] = data.cycle.as_json()  # newest first
-        data.cycle, work.effects = _cycle(work.id, plan, plan.schedule.after(data.cycle.number, now)), {}
+        data.cycle = _cycle(work.id, plan, plan.schedule.after(data.cycle.number, now))
+        work.next_round(now)
         work.advance(Phase.SCHEDULED, now)
         work.rest(max(now, data.cycle.due))
 

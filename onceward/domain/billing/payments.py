@@ -1,8 +1,8 @@
-"""An attempt's transitions. Only a read of the provider, or an operator, moves a payment out of Unknown."""
+"""An attempt's transitions. Only a read of the provider moves a payment out of Unknown."""
 
 from datetime import datetime, timedelta
 
-from onceward.domain import attention
+from onceward.domain import attention, journal
 from onceward.domain.base import Json
 from onceward.domain.billing import cycles
 from onceward.domain.billing.subscription import Intent, Payment, Subscription
@@ -12,6 +12,8 @@ from onceward.domain.work import widening
 
 # An attempt's effects: make an unconfirmed intent, charge it, and cancel it.
 INTENT, CHARGE, VOID = "intent", "charge", "void"
+AUTHORITY = "plan"
+MISMATCH = "receipt_mismatch"
 SPENT_KEY = "The provider repeats an earlier failure for this key."
 
 
@@ -26,10 +28,27 @@ def intent_request(work: Subscription) -> Json:
     }
 
 
+def _card_was_replaced(work: Subscription) -> bool:
+    return work.data.plan.payment_method != work.data.cycle.attempt.payment_method
+
+
+def _is_unwanted(work: Subscription) -> bool:
+    """Whether a charge that Stripe has not yet accepted must not be sent, or sent again."""
+    withdrawn = work.data.cancelled_at is not None or _card_was_replaced(work) or VOID in work.effects
+    return withdrawn and not work.has(CHARGE, Watermark.SENT)
+
+
 def may_prepare(work: Subscription, now: datetime) -> bool:
+    """An intent that was never confirmed charges nothing, so it can simply be left."""
+    attempt = work.data.cycle.attempt
+    if attempt.intent or not _is_unwanted(work):
+        return True
     if work.data.cancelled_at:
-        cycles.end(work, now)  # an intent that was never confirmed charges nothing
-    return not work.finished_at
+        cycles.end(work, now)
+    else:
+        attempt.closed, attempt.cause = True, "The payment method was replaced."
+        cycles.new_attempt(work, now)
+    return False
 
 
 def follow_intent(work: Subscription, now: datetime) -> None:
@@ -46,8 +65,8 @@ def follow_intent(work: Subscription, now: datetime) -> None:
 
 
 def authorise(work: Subscription, _now: datetime) -> bool:
-    """Runs in the commit that writes the watermark, so a cancel comes wholly before it or wholly after."""
-    if work.data.cancelled_at and not work.has(CHARGE, Watermark.SENT):
+    """Runs in the commit that writes the watermark, so a cancel or a new card comes wholly before it or after."""
+    if _is_unwanted(work):
         return False
     attempt = work.data.cycle.attempt
     if attempt.payment is Payment.NOT_CHARGED:
@@ -57,25 +76,28 @@ def authorise(work: Subscription, _now: datetime) -> bool:
 
 def must_void(work: Subscription) -> bool:
     """A successful cancel is the proof that nothing was charged, and that nothing in flight still can be."""
-    unwanted = work.data.cancelled_at is not None and not work.has(CHARGE, Watermark.SENT)
-    return unwanted or work.has(CHARGE, Watermark.REFUSED)
+    return _is_unwanted(work) or work.has(CHARGE, Watermark.REFUSED)
 
 
-def awaits_outcome(work: Subscription) -> bool:
-    """The charge was accepted, and the provider has more to say."""
-    return work.has(CHARGE, Watermark.SENT) and "state" in (work.effects[CHARGE].receipt or {})
-
-
-def follow_call(work: Subscription, now: datetime, *, name: str, least: timedelta) -> None:
-    effect, attempt = work.effects[name], work.data.cycle.attempt
-    if name == CHARGE:
-        attempt.key = effect.key
-    else:
-        del work.effects[VOID]  # if it came too late, a later one must be sent afresh
-    if effect.receipt and "state" not in effect.receipt:
-        cycles.close(work, now, effect.receipt["id"])  # an operator's word
-    elif effect.receipt:
+def follow_charge(work: Subscription, now: datetime, *, least: timedelta) -> None:
+    effect = work.effects[CHARGE]
+    work.data.cycle.attempt.key = effect.key
+    if effect.receipt:
         observe(work, now, intent=Intent.model_validate(effect.receipt), least=least)
+
+
+def follow_void(work: Subscription, now: datetime, *, least: timedelta) -> None:
+    # The entry goes, since if it came too late, a later one must be sent afresh.
+    intent, attempt = Intent.model_validate(work.effects.pop(VOID).receipt), work.data.cycle.attempt
+    if work.has(CHARGE, Watermark.SENDING) and intent.closed:
+        journal.rule_out(work, now, CHARGE)
+    elif work.has(CHARGE, Watermark.SENDING):
+        attempt.key = work.effects[CHARGE].key
+        journal.record_receipt(work, now, CHARGE, intent.as_json())
+    was_collecting = work.phase == Phase.COLLECTING
+    observe(work, now, intent=intent, least=least)
+    if was_collecting and work.phase == Phase.RETRYING and not attempt.refused:
+        cycles.new_attempt(work, now)  # it was for a new card, which is no setback for the customer
 
 
 def observe(work: Subscription, now: datetime, *, intent: Intent, least: timedelta) -> None:
@@ -83,16 +105,9 @@ def observe(work: Subscription, now: datetime, *, intent: Intent, least: timedel
     attempt.closed = intent.closed
     match intent.state:
         case Payment.PAID if (intent.received, intent.currency) == (plan.minor_units, plan.currency):
-            cycles.close(work, now, intent.charge or intent.id)
+            cycles.close(work, now, intent)
         case Payment.PAID:
-            attempt.payment = Payment.UNKNOWN
-            known = f"{intent.id} took {intent.received} minor units of {intent.currency}, not {plan.minor_units}."
-            check = "Settle the difference at the provider, then abandon this subscription and start another."
-            resolutions = [Resolution.RETRY, Resolution.ABANDON]
-            attention.call(
-                work, now, Doubt.INTERVENTION, "receipt_mismatch", known=known, check=check, resolutions=resolutions
-            )
-            work.rest(None)
+            _follow_mismatch(work, now, intent)
         case Payment.UNKNOWN if work.phase != Phase.COLLECTING:
             pass  # any edit of a declined intent clears its error, and it is still cancelled before the next attempt
         case Payment.PENDING | Payment.UNKNOWN:
@@ -111,6 +126,27 @@ def observe(work: Subscription, now: datetime, *, intent: Intent, least: timedel
             attempt.payment = Payment.NOT_CHARGED
             attempt.cause = work.effects[CHARGE].last_answer if refused else "The payment was cancelled."
             _set_back(work, now, refused=refused)
+
+
+def _follow_mismatch(work: Subscription, now: datetime, intent: Intent) -> None:
+    """Once a person has settled the difference, the cycle is closed with what was taken, and is not charged again."""
+    attempt, plan = work.data.cycle.attempt, work.data.plan
+    rulings = [(ruling.reason, ruling.resolution) for ruling in work.rulings if ruling.at >= attempt.started_at]
+    if (MISMATCH, Resolution.HAPPENED) in rulings:
+        cycles.close(work, now, intent)
+        return
+    attempt.payment = Payment.UNKNOWN
+    attention.call(
+        work,
+        now,
+        Doubt.INTERVENTION,
+        MISMATCH,
+        known=f"{intent.id} took {intent.received} minor units of {intent.currency}, not {plan.minor_units}.",
+        check="Refund or collect the difference in Stripe, then say that it happened. The cycle then counts as paid.",
+        resolutions=[Resolution.HAPPENED],
+        effect=CHARGE if CHARGE in work.effects else None,
+    )
+    work.rest(None)
 
 
 def _remind(work: Subscription, now: datetime) -> None:
@@ -133,22 +169,19 @@ def _set_back(work: Subscription, now: datetime, *, refused: bool) -> None:
     if refused:
         known = f"The provider refused the request and charged nothing: {attempt.cause}"
         check = "Remove the cause and retry, give another payment method, or cancel the subscription."
-        attention.call(
-            work, now, Doubt.INTERVENTION, "provider_refused", known=known, check=check, resolutions=[Resolution.RETRY]
-        )
+        attention.call(work, now, Doubt.INTERVENTION, "provider_refused", known=known, check=check)
 
 
 def keep_to_grace(work: Subscription, now: datetime, *, grace: timedelta) -> None:
     """Checks go on after the grace period, so a late answer still settles the doubt by itself."""
     cycle = work.data.cycle
-    if work.attention or cycle.attempt.payment not in (Payment.UNKNOWN, Payment.PENDING):
+    has_stopped = work.attention is not None and work.attention.reason != attention.UNREACHABLE
+    if has_stopped or cycle.attempt.payment not in (Payment.UNKNOWN, Payment.PENDING):
         return
-    cycle.grace_until = cycle.grace_until or now + grace
-    if now < cycle.grace_until:
-        work.rest(min(work.run.expected or cycle.grace_until, cycle.grace_until))
+    if now < (end := grace_end(work, grace)):
+        work.rest(min(work.run.expected or end, end))
         return
-    cycle.grace_until = None  # it starts again if an operator has the charge sent again
-    pending = cycle.attempt.payment is Payment.PENDING
+    unanswered = work.has(CHARGE, Watermark.SENDING)
     attention.call(
         work,
         now,
@@ -156,35 +189,32 @@ def keep_to_grace(work: Subscription, now: datetime, *, grace: timedelta) -> Non
         "payment_unsettled",
         known=f"The grace period has ended, and the payment is still {cycle.attempt.payment}.",
         check=f"Look up {cycle.attempt.intent} in Stripe's dashboard.",
-        resolutions=[Resolution.HAPPENED, Resolution.RETRY if pending else Resolution.DID_NOT_HAPPEN],
+        resolutions=[Resolution.HAPPENED, Resolution.DID_NOT_HAPPEN if unanswered else Resolution.RETRY],
         effect=CHARGE,
     )
 
 
-def follow_read(work: Subscription, now: datetime, *, answered: bool) -> None:
-    """While the provider can't be read, a declined cycle can be neither retried nor called past due."""
-    if answered and work.attention and work.attention.reason == attention.UNREACHABLE:
-        attention.clear(work, now)
-    elif not answered and not work.attention and now >= (work.data.cycle.grace_until or now):
-        attention.unreachable(work, now, "Stripe can't be asked about the declined payment.")
+def grace_end(work: Subscription, grace: timedelta) -> datetime:
+    cycle = work.data.cycle
+    return work.budget_end(cycle.grace_until - grace if cycle.grace_until else cycle.attempt.started_at, grace)
 
 
-def is_time_to_move(work: Subscription, now: datetime, retry_after: timedelta) -> bool:
+def is_time_to_move(work: Subscription, now: datetime, retry_after: timedelta, grace: timedelta) -> bool:
     """After a setback: whether to close the attempt, for a new one or for good."""
-    data, cycle = work.data, work.data.cycle
-    if data.cancelled_at or data.plan.payment_method != cycle.attempt.payment_method:
+    cycle = work.data.cycle
+    if work.data.cancelled_at or _card_was_replaced(work):
         return True
     if cycle.attempt.refused:
         return work.attention is None
     retry_at = work.entered_at + retry_after
-    return work.phase == Phase.RETRYING and retry_at <= now and retry_at < (cycle.grace_until or now)
+    return work.phase == Phase.RETRYING and retry_at <= now and retry_at < grace_end(work, grace)
 
 
 def move_or_wait(
     work: Subscription, now: datetime, *, retry_after: timedelta, grace: timedelta, least: timedelta
 ) -> None:
     data, cycle = work.data, work.data.cycle
-    moving = is_time_to_move(work, now, retry_after)
+    moving = is_time_to_move(work, now, retry_after, grace)
     if moving and not cycle.attempt.closed:
         work.rest(now)
     elif moving and data.cancelled_at:
@@ -198,8 +228,8 @@ def move_or_wait(
     elif work.phase == Phase.PAST_DUE:
         # The customer can still pay the declined intent, and its webhook may never come.
         work.rest(None if cycle.attempt.closed else widening(work.entered_at, now, least, timedelta(days=1)))
-    elif cycle.grace_until and now < cycle.grace_until:
-        work.rest(min(work.entered_at + retry_after, cycle.grace_until))
+    elif now < grace_end(work, grace):
+        work.rest(min(work.entered_at + retry_after, grace_end(work, grace)))
     else:
         work.advance(Phase.PAST_DUE, now)
         work.notify(cycles.PAST_DUE, f"{cycle.id}.{cycle.attempt.number}", now, customer=data.plan.customer)

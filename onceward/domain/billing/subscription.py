@@ -9,7 +9,7 @@ from pydantic import Field, model_validator
 
 from onceward.domain.base import Model
 from onceward.domain.billing.schedule import INTERVAL, Schedule
-from onceward.domain.money import Currency, exact
+from onceward.domain.money import Currency, decimals, exact
 from onceward.domain.problems import Invalid
 from onceward.domain.work import Kind, Work
 
@@ -18,6 +18,15 @@ PaymentMethod = Annotated[str, Field(pattern=r"^(pm|card|src)_[A-Za-z0-9_]{1,200
 # Stripe counts in hundredths, but for these. ISK and UGX have no decimals in ISO 4217, and hundredths at Stripe.
 _WHOLE = {"BIF", "CLP", "DJF", "GNF", "JPY", "KMF", "KRW", "MGA", "PYG", "RWF", "VND", "VUV", "XAF", "XOF", "XPF"}
 _THOUSANDTHS = {"BHD", "JOD", "KWD", "OMR", "TND"}
+
+
+def _scale(currency: str) -> int:
+    return 1 if currency in _WHOLE else 1000 if currency in _THOUSANDTHS else 100
+
+
+def from_minor_units(units: int, currency: str) -> Decimal:
+    amount = Decimal(units) / _scale(currency)
+    return round(amount, max(decimals(currency), -int(amount.as_tuple().exponent)))
 
 
 class Plan(Model):
@@ -44,7 +53,7 @@ class Plan(Model):
 
     @property
     def minor_units(self) -> int:
-        return int(self.amount * (1 if self.currency in _WHOLE else 1000 if self.currency in _THOUSANDTHS else 100))
+        return int(self.amount * _scale(self.currency))
 
     @property
     def schedule(self) -> Schedule:

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 from pydantic import BaseModel, ConfigDict, Field
 from pydantic.alias_generators import to_camel
 
-from onceward.domain.base import Model, Name, Text, digest
+from onceward.domain.base import Model, Name, Text, digest, piles_up_marks
 
 
 class Alert(Model):
@@ -83,7 +83,8 @@ def _alert(name: str | None, app: str, description: str | None, occurrence: str)
     """A monitor can't be asked to correct its alert, so text that is too long or unprintable is trimmed."""
 
     def tidy(text: str | None, length: int) -> str:
-        return "".join(c if c.isprintable() else " " for c in (text or "")[:length]).strip()
+        printable = "".join(c if c.isprintable() else " " for c in (text or "")[:length]).strip()
+        return "" if piles_up_marks(printable) else printable
 
     return Alert(
         name=tidy(name, 255) or "Alert",

@@ -18,7 +18,7 @@ MAX_TRIES = 3
 MAX_FEEDBACK = 3
 MAX_STALE = 3
 MAX_WAIT = timedelta(minutes=10)
-"""For a model's quota, and for ARM to say whether it applied a change."""
+"""How long the model, ARM or another incident's lock may hold an incident up before a person is told."""
 
 
 class Evidence(Model):
@@ -80,9 +80,20 @@ def add_evidence(work: Incident, now: datetime, *, source: str, evidence: Eviden
 def hand_over(work: Incident, now: datetime, *, reason: str, known: str) -> None:
     work.data.failures, work.data.stale = [], 0
     check = "Deal with the incident by hand and abandon this, or remove the cause and retry."
-    resolutions = [Resolution.RETRY, Resolution.ABANDON]
-    attention.call(work, now, Doubt.INTERVENTION, reason, known=known, check=check, resolutions=resolutions)
+    can_retry = bool(work.data.alert.app)
+    attention.call(
+        work, now, Doubt.INTERVENTION, reason, known=known, check=check, resolutions=[Resolution.RETRY] * can_retry
+    )
     work.rest(None)
+
+
+def find_app(work: Incident, now: datetime, *, policies: Mapping[str, Policy]) -> None:
+    """For an app that is not in the policy under its stored name. The policy may have changed since admission."""
+    if app := app_named(work.data.alert, policies):
+        work.data.app, work.data.evidence = app, {}
+        work.advance(Phase.COLLECTING, now)
+    else:
+        hand_over(work, now, reason="outside_policy", known="The alert's app is not in the policy.")
 
 
 def fail_try(work: Incident, now: datetime, *, why: str, pause: timedelta) -> None:
@@ -91,15 +102,6 @@ def fail_try(work: Incident, now: datetime, *, why: str, pause: timedelta) -> No
     work.rest(now + pause * len(work.data.failures))
     if len(work.data.failures) >= MAX_TRIES:
         hand_over(work, now, reason="no_usable_proposal", known=" ".join(dict.fromkeys(work.data.failures)))
-
-
-def wait_for_quota(work: Incident, now: datetime, *, why: str, pause: timedelta) -> None:
-    """A rate limit uses up no try, since a storm of alerts is when the model is needed most."""
-    since = max([work.entered_at, *(entry.at for entry in work.timeline if entry.event == "resolved")])
-    if now + pause < since + MAX_WAIT:
-        work.rest(now + pause)
-    else:
-        hand_over(work, now, reason="no_usable_proposal", known=why)
 
 
 def propose(
@@ -117,7 +119,7 @@ def propose(
     data.failures, data.proposal = (
         [],
         Proposal(
-            id=f"{work.id}.p{len(work.approvals) + 1}",
+            id=f"{work.id}.p{work.seq + 1}",
             action=suggestion.action,
             rationale=suggestion.rationale[:4000],
             evidence={source: data.evidence[source] for source in suggestion.evidence},
@@ -137,6 +139,7 @@ def follow_decision(work: Incident, now: datetime) -> None:
     decision = approvals.follow(work, now, approved=Phase.ACTING)
     if decision and decision.outcome is Outcome.REVISED:
         work.data.feedback.append(decision.reason or "")
+        work.next_round(now)
         work.input_id, work.data.proposal = digest(work.approvals[-1].id, "feedback")[:32], None
         work.advance(Phase.PROPOSING, now)
     elif work.phase == Phase.ACTING and work.data.proposal and isinstance(work.data.proposal.action, Nothing):
@@ -152,7 +155,8 @@ def may_act(work: Incident, now: datetime, *, policy: Policy | None, state: AppS
         return False
     why = _why_stale(work, now, policy, state, period)
     if why:
-        work.data.proposal, work.effects = None, {}
+        work.data.proposal = None
+        work.next_round(now)
         work.data.stale += 1
         attention.clear(work, now)
         work.advance(Phase.PROPOSING, now, reason=why)
@@ -168,9 +172,7 @@ def _why_stale(
 ) -> str | None:
     proposal, approval = work.data.proposal, work.approvals[-1]
     decision = approval.decision
-    if not (proposal and decision and decision.outcome is Outcome.APPROVED):
-        return "not_approved"
-    if approval.fingerprint != digest(proposal.as_json()):
+    if not (proposal and decision and approvals.granted(work)) or approval.fingerprint != digest(proposal.as_json()):
         return "not_approved"
     if now > decision.at + period:
         return "approval_too_old"
@@ -196,7 +198,7 @@ def follow_unapplied(
     work: Incident, now: datetime, *, answer: NotTaken | Unknown | None, due: datetime, pause: timedelta
 ) -> None:
     """`answer` is why ARM couldn't say, or None if it says that the change failed."""
-    if answer and now < due + MAX_WAIT:
+    if answer and now < work.budget_end(due, MAX_WAIT):
         work.rest(widening(due, now, pause))
     else:
         why = answer.cause if answer else "ARM accepted the change, and then failed to apply it."

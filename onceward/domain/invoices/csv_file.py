@@ -5,9 +5,8 @@ import re
 from collections.abc import Iterator
 from itertools import islice
 
-from onceward.domain.base import fold
 from onceward.domain.invoices.cells import Spelling
-from onceward.domain.invoices.fields import REQUIRED, Parsed, column, read_fields
+from onceward.domain.invoices.fields import REQUIRED, Parsed, column, keyword, read_fields
 from onceward.domain.invoices.invoice import RowError
 from onceward.domain.problems import Invalid, TooLarge
 
@@ -23,14 +22,14 @@ def read_csv(text: str, spelling: Spelling) -> Iterator[Parsed]:
     names = [column(heading) for heading in header]
     if repeated := {name for name in names if name and names.count(name) > 1}:
         raise Invalid(f"Row {header_row} has more than one column named {', '.join(sorted(repeated))}.")
-    row = header_row
+    row, width = header_row, max(index for index, heading in enumerate(header, 1) if heading.strip())
     try:
         rows = csv.reader(
             islice(_lines(text), header_row, None), delimiter=separator, skipinitialspace=True, strict=True
         )
         for row, cells in enumerate(rows, header_row + 1):
             if any(map(str.strip, cells)) and cells != header:
-                yield _read_row(row, header, cells, names, separator, spelling)
+                yield _read_row(row, width, cells, names, separator, spelling)
     except csv.Error as error:
         raise Invalid(f"Row {row + 1} is not valid CSV ({error}). Look for a quote that is left open.") from None
 
@@ -43,9 +42,8 @@ def _lines(text: str) -> Iterator[str]:
 
 
 def _read_row(
-    row: int, header: list[str], cells: list[str], names: list[str | None], separator: str, spelling: Spelling
+    row: int, width: int, cells: list[str], names: list[str | None], separator: str, spelling: Spelling
 ) -> Parsed:
-    width = max(index for index, heading in enumerate(header, 1) if heading.strip())
     if any(map(str.strip, cells[width:])):
         return [RowError(row=row, cause="has more cells than the header; put quotes round a value with a separator")]
     index = names.index("payable")
@@ -53,7 +51,7 @@ def _read_row(
         cause = "seems to run on into the next cell; put quotes round an amount with a comma, or give it decimals"
         return [RowError(row=row, column="payable", cause=cause)]
     values = {name: cell for name, cell in zip(names, cells, strict=False) if name}
-    if fold(values.get("supplier", "")) in ("total", "totals", "sum") and not values.get("number", "").strip():
+    if keyword(values.get("supplier", "")) in ("total", "totals", "sum") and not values.get("number", "").strip():
         return []
     return read_fields(row, values, spelling)
 
@@ -64,7 +62,7 @@ def _find_header(lines: list[str]) -> tuple[str, int, list[str]]:
     for row, line in enumerate(lines, 1):
         for separator in SEPARATORS:
             cells = next(csv.reader([line[:10_000]], delimiter=separator, skipinitialspace=True), [])
-            found = set(map(column, cells))
+            found = set(map(column, set(cells)))
             if found.issuperset(REQUIRED):
                 return separator, row, cells
             closest = max(closest, found, key=len)

@@ -14,6 +14,7 @@ from onceward.domain.problems import causes
 
 MAX_ROWS = 10_000
 MAX_CELL = 2000
+LONGEST_KEYWORD = 100
 REQUIRED = ("supplier", "number", "issued", "currency", "payable")
 COLUMNS = (*REQUIRED, "due", "description", "type")
 _ALIASES = {
@@ -24,8 +25,13 @@ _ALIASES = {
 type Parsed = Row | list[RowError]
 
 
+def keyword(cell: str) -> str:
+    """A cell, for comparing with words that are known. A long one is none of them, and can be slow to fold."""
+    return fold(cell.strip()[:LONGEST_KEYWORD])
+
+
 def column(heading: str) -> str | None:
-    name = re.sub(r"[\W_]", "", fold(heading))
+    name = re.sub(r"[\W_]", "", keyword(heading))
     return name if name in COLUMNS else _ALIASES.get(name)
 
 
@@ -46,9 +52,9 @@ def read_fields(row: int, cells: Mapping[str, object], spelling: Spelling) -> Pa
     return errors or validated(row, values)
 
 
-def validated(row: int, values: Mapping[str, object]) -> Parsed:
+def validated(row: int, values: Mapping[str, object], content: str | None = None) -> Parsed:
     try:
-        return Row(row=row, invoice=Invoice.model_validate(values))
+        return Row(row=row, invoice=Invoice.model_validate(values), content=content)
     except ValidationError as error:
         return [RowError(row=row, column=field, cause=cause) for field, cause in causes(error.errors())]
 
@@ -77,9 +83,9 @@ def _read(name: str, cell: object, earlier: Mapping[str, object], spelling: Spel
 
 
 def _type_code(cell: str) -> str:
-    if "credit" in fold(cell):
+    if "credit" in keyword(cell):
         return CREDIT_NOTE
-    if fold(cell) in ("invoice", "bill"):
+    if keyword(cell) in ("invoice", "bill"):
         return COMMERCIAL
     if re.fullmatch(r"[0-9]{1,3}", cell):
         return cell

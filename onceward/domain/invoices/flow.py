@@ -1,25 +1,25 @@
 """An invoice's transitions, from admission to a posted bill."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from datetime import datetime
 from functools import partial
 
-from onceward.domain import approvals, journal
-from onceward.domain.base import Model, fold
-from onceward.domain.invoices.invoice import Invoice
+from onceward.domain import approvals, invariants, journal
+from onceward.domain.base import fold
 from onceward.domain.invoices.rules import Route, Rules
+from onceward.domain.invoices.versions import HEADLINE, Version, changes
 from onceward.domain.phases import InvoicePhase as Phase
 from onceward.domain.problems import Conflict
+from onceward.domain.records import Outcome
+from onceward.domain.resolutions import ABANDONED
 from onceward.domain.work import Kind, Request, Work
 
 BILL = "bill"
 MAX_INPUTS = 20
+ENDS = (Phase.POSTED, Phase.REJECTED, Phase.EXPIRED, ABANDONED)
 
 
-class InvoiceData(Model):
-    invoice: Invoice
-    document: str | None = None
-    """The address of the file that it came in."""
+class InvoiceData(Version):
     reasons: list[str] = []
     earlier_inputs: list[str] = []
     bill_id: str | None = None
@@ -43,38 +43,51 @@ def admit(
 def _readmit(
     work: Work[InvoiceData], now: datetime, *, data: InvoiceData, request: Request, rules: Rules, place: str | None
 ) -> None:
-    """The same supplier and number again. Only an invoice that ended unposted can be replaced."""
-    known, sent = work.data.invoice, data.invoice
-    differing = [name for name in ("issued", "currency", "payable") if getattr(known, name) != getattr(sent, name)]
+    """The same supplier and number again: a duplicate, a new version, or a conflict with what will be posted."""
     if request.input_id in (work.input_id, *work.data.earlier_inputs):
         return
-    # A request first seen before the end is a repeat of what ended, not a correction of it.
-    if work.finished_at is None or work.succeeded or request.predates(work.finished_at):
-        if differing:
-            fields = " and ".join(differing)
-            raise Conflict(f"This supplier and number were admitted before, differing in {fields}.", workId=work.id)
+    since = _replaceable_since(work)
+    replaceable = since is not None and not request.predates(since)  # an older request is no correction of this
+    differing = changes(work.data, data, replaceable=replaceable)
+    if differing and (not replaceable or (work.open_approval and set(differing) & set(HEADLINE))):
+        fields = " and ".join(differing)
+        raise Conflict(f"This supplier and number were admitted before, differing in {fields}.", workId=work.id)
+    if not differing and not (replaceable and _is_worth_another_try(work, now, rules)):
         return
-    if work.phase == Phase.REJECTED and not differing:
-        was_reviewed = bool(work.approvals)
-        if was_reviewed or rules.route(sent, now.date())[0] is Route.REJECT:
-            return
     if len(work.data.earlier_inputs) + 1 >= MAX_INPUTS:
         raise Conflict(f"This invoice has been sent in {MAX_INPUTS} times, which is the limit.", workId=work.id)
     work.data = data.model_copy(deep=True, update={"earlier_inputs": [*work.data.earlier_inputs, work.input_id]})
-    work.input_id, work.requester, work.effects = request.input_id, request.by, {}
+    work.resubmit(request, now)
     work.groups += [place] if place else []
     work.reopen(Phase.RECEIVED, now, by=request.by)
-    _route(work, now, rules)
+    _route(work, now, rules, differing)
 
 
-def _route(work: Work[InvoiceData], now: datetime, rules: Rules) -> None:
+def _replaceable_since(work: Work[InvoiceData]) -> datetime | None:
+    """None from its approval on, unless it then ends unposted."""
+    decision = work.approvals[-1].decision if approvals.standing(work) else None
+    if decision and decision.outcome is not Outcome.APPROVED:
+        return decision.at
+    return work.entered_at if work.open_approval or (work.finished_at and not work.succeeded) else None
+
+
+def _is_worth_another_try(work: Work[InvoiceData], now: datetime, rules: Rules) -> bool:
+    """The very same invoice is, unless it is still in review, a person rejected it, or the rules still do."""
+    decision = work.approvals[-1].decision if work.approvals else None
+    if work.open_approval or (decision and decision.outcome is Outcome.REJECTED):
+        return False
+    return work.phase != Phase.REJECTED or rules.route(work.data.invoice, now.date())[0] is not Route.REJECT
+
+
+def _route(work: Work[InvoiceData], now: datetime, rules: Rules, changed: Sequence[str] = ()) -> None:
     invoice = work.data.invoice
     # The books get the name as it is spelt in the settings. Any other spelling could become a new contact.
     invoice.supplier = rules.suppliers.get(fold(invoice.supplier), invoice.supplier)
     route, reasons = rules.route(invoice, now.date())
     if work.approvals and route is not Route.REJECT:
         # Otherwise a rejection could be undone by sending a smaller amount.
-        route, reasons = Route.REVIEW, [*reasons, "An earlier version was reviewed and not posted."]
+        route, reasons = Route.REVIEW, [*reasons, "An earlier version went to review and was not posted."]
+        reasons += [f"This one differs in {' and '.join(changed)}."] * bool(changed)
     work.data.reasons, work.run.pace = reasons, rules.pace
     match route:
         case Route.POST:
@@ -85,6 +98,10 @@ def _route(work: Work[InvoiceData], now: datetime, rules: Rules) -> None:
             work.advance(Phase.IN_REVIEW, now)
             subject = work.data.invoice.as_json()
             approvals.request(work, now, subject=subject, reasons=reasons, period=rules.review_period)
+
+
+def authority(work: Work[InvoiceData]) -> str:
+    return invariants.APPROVAL if work.approvals or work.data.reasons else "rules"
 
 
 def follow_posting(work: Work[InvoiceData], now: datetime) -> None:

@@ -6,7 +6,7 @@ from typing import Annotated
 
 from pydantic import AfterValidator, Field, ValidationInfo, field_validator
 
-from onceward.domain.base import Model, Name, Text, fold
+from onceward.domain.base import Model, Name, Text, fold, optional
 from onceward.domain.money import Currency, exact
 
 COMMERCIAL = "380"
@@ -38,6 +38,8 @@ class Invoice(Model):
     type_code: str = Field(default=COMMERCIAL, pattern=r"^[0-9]{1,3}$")
     tax: Decimal | None = None
     """The tax inside `payable`, where the document states it."""
+    bank_accounts: Annotated[list[Name], Field(max_length=50)] = optional([])
+    """Where the document asks to be paid."""
     discrepancies: list[str] = []
     """Totals of the document that don't add up."""
 
@@ -63,6 +65,8 @@ class Row(Model):
     file: str | None = None
     row: int
     invoice: Invoice
+    content: str | None = None
+    """Of an e-invoice: its syntax, a colon, and a hash of all that it says, which is more than is read from it."""
 
 
 class RowError(Model):

@@ -1,5 +1,6 @@
 """EN 16931 e-invoices in their two syntaxes, UBL and CII. BT-n are the standard's business terms."""
 
+import hashlib
 import re
 from dataclasses import dataclass
 from decimal import Decimal
@@ -13,6 +14,10 @@ from onceward.domain.invoices.invoice import COMMERCIAL, CREDIT_NOTE
 from onceward.domain.problems import Invalid, TooLarge
 
 MAX_TAGS = 500_000
+MAX_ATTRIBUTES = 300_000
+MAX_NAMESPACE = 200
+# The parser copies a namespace into every name that uses it.
+_LONG_NAMESPACE = re.compile(rb"""xmlns(:[^\s=:]*)?\s*=\s*("[^"]{%d}|'[^']{%d})""" % ((MAX_NAMESPACE + 1,) * 2))
 
 _UBL = "urn:oasis:names:specification:ubl:schema:xsd:"
 _CII = "urn:un:unece:uncefact:data:standard:"
@@ -32,6 +37,11 @@ _TERMS = {
         "BT-27",
         "AccountingSupplierParty/Party/PartyLegalEntity/RegistrationName",
         f"{_TRADE}/ApplicableHeaderTradeAgreement/SellerTradeParty/Name",
+    ),
+    "account": (
+        "BT-84",
+        "PaymentMeans/PayeeFinancialAccount/ID",
+        f"{_SETTLEMENT}/SpecifiedTradeSettlementPaymentMeans/PayeePartyCreditorFinancialAccount/IBANID",
     ),
     "lines": ("BT-106", "LegalMonetaryTotal/LineExtensionAmount", f"{_SUMS}/LineTotalAmount"),
     "allowances": ("BT-107", "LegalMonetaryTotal/AllowanceTotalAmount", f"{_SUMS}/AllowanceTotalAmount"),
@@ -68,6 +78,14 @@ class _Document:
         found = [node for node in self.root.iterfind(path) if node.get("currencyID", self.currency) == self.currency]
         return [text for node in found if (text := (node.text or "").strip())]
 
+    @property
+    def content(self) -> str:
+        """The same however the file is indented, encoded or prefixed."""
+        hashed = hashlib.sha256()
+        for node in self.root.iterfind(".//*"):
+            hashed.update(repr((node.tag, sorted(node.attrib.items()), " ".join((node.text or "").split()))).encode())
+        return f"{'cii' if _ROOTS[self.root.tag] else 'ubl'}:{hashed.hexdigest()[:32]}"
+
     def one(self, term: str) -> str:
         values = set(self.texts(term))
         if len(values) != 1:
@@ -101,14 +119,20 @@ def read_xml(data: bytes) -> Parsed:
             "description": " ".join("; ".join(document.texts("item")).split())[:500] or None,
             "type_code": CREDIT_NOTE if credit else next(iter(document.texts("type")), COMMERCIAL),
             "tax": document.total("tax") if states_tax else None,
+            "bank_accounts": sorted({"".join(account.upper().split()) for account in document.texts("account")}),
             "discrepancies": [] if credit else _discrepancies(document),
         },
+        document.content,
     )
 
 
 def _parse(data: bytes) -> Element:
     if data.count(b"<") > MAX_TAGS:
         raise TooLarge(f"An e-invoice holds at most {MAX_TAGS:,} tags.")
+    if data.count(b"=") > MAX_ATTRIBUTES:
+        raise TooLarge(f"An e-invoice holds at most {MAX_ATTRIBUTES:,} attributes.")
+    if _LONG_NAMESPACE.search(data.replace(b"\0", b"")):  # without the zero bytes of UTF-16
+        raise TooLarge(f"A namespace in an e-invoice holds at most {MAX_NAMESPACE} characters.")
     try:
         root: Element = ElementTree.fromstring(data.lstrip(), forbid_dtd=True)
     except DefusedXmlException:

@@ -9,7 +9,8 @@ from onceward.domain import attention
 from onceward.domain.base import Json, Model
 from onceward.domain.people import Person
 from onceward.domain.phases import ArticlePhase as Phase
-from onceward.domain.records import Doubt, Resolution, Watermark
+from onceward.domain.records import Doubt, Watermark
+from onceward.domain.resolutions import ABANDONED
 from onceward.domain.work import Kind, Request, Work, widening
 
 WRITE = "write"
@@ -79,7 +80,7 @@ def admit(article_id: str, now: datetime) -> Article:
 def hear(work: Article, now: datetime, *, version: int, coalesce: timedelta, missing: bool = False) -> None:
     """`missing` says that the index was seen to lack this version, whatever was applied before."""
     data = work.data
-    if missing and work.phase == attention.ABANDONED and version == data.observed:
+    if missing and work.phase == ABANDONED and version == data.observed:
         return  # an operator has given up on this very revision
     if missing and data.applied >= version:
         data.applied = 0
@@ -87,7 +88,8 @@ def hear(work: Article, now: datetime, *, version: int, coalesce: timedelta, mis
         return
     if work.finished_at:
         # Starting from what was applied also forgets a revision that was abandoned because it never existed.
-        data.observed, work.effects, work.input_id = version, {}, str(version)
+        data.observed, work.input_id = version, str(version)
+        work.next_round(now)
         recent = data.written_at is not None and now - data.written_at < 2 * data.pause
         data.pause = min(2 * data.pause, 32 * coalesce) if recent else coalesce
         work.reopen(Phase.BEHIND, now)
@@ -98,19 +100,13 @@ def hear(work: Article, now: datetime, *, version: int, coalesce: timedelta, mis
         work.wake(now)  # otherwise a pass is near, and will see this
 
 
-def follow_failed_read(work: Article, now: datetime, *, least: timedelta) -> None:
-    work.rest(max(work.run.expected or now, widening(work.entered_at, now, least)))
-    if now - _last_moved(work) > LAG_REPORTED_AFTER and not work.attention:
-        attention.unreachable(work, now, "The source has given no usable answer for an hour.")
-
-
 def prepare(work: Article, now: datetime, *, snapshot: Snapshot | None, least: timedelta) -> bool:
     """Whether the snapshot should be written. A write of another version is dropped: the index fences it."""
     if snapshot is None or snapshot.version <= work.data.applied:
         _settle(work, now, least)
         return False
     if WRITE in work.effects and work.effects[WRITE].request["version"] != snapshot.version:
-        del work.effects[WRITE]
+        work.next_round(now)
         attention.clear(work, now)
     return True
 
@@ -122,17 +118,7 @@ def follow_write(work: Article, now: datetime, *, least: timedelta, coalesce: ti
         return
     if effect.watermark is Watermark.REFUSED:
         known, check = f"The index refused it: {effect.last_answer}", "Correct the article, or the index's mapping."
-        resolutions = [Resolution.RETRY, Resolution.ABANDON]
-        attention.call(
-            work,
-            now,
-            Doubt.INTERVENTION,
-            "document_refused",
-            known=known,
-            check=check,
-            resolutions=resolutions,
-            effect=WRITE,
-        )
+        attention.call(work, now, Doubt.INTERVENTION, "document_refused", known=known, check=check, effect=WRITE)
         work.rest(now + LAG_REPORTED_AFTER)  # a corrected revision's notice may be lost
         return
     assert effect.receipt
@@ -145,7 +131,7 @@ def follow_write(work: Article, now: datetime, *, least: timedelta, coalesce: ti
 
 
 def _last_moved(work: Article) -> datetime:
-    return max(work.entered_at, work.data.written_at or work.entered_at)
+    return work.budget_end(max(work.entered_at, work.data.written_at or work.entered_at), timedelta(0))
 
 
 def _settle(work: Article, now: datetime, least: timedelta) -> None:
@@ -159,6 +145,4 @@ def _settle(work: Article, now: datetime, least: timedelta) -> None:
     if now - since > LAG_REPORTED_AFTER and not work.attention:
         known = f"The source announced {shown(work.data.observed)} and still doesn't serve it."
         check = "Look at the source. Abandon if that revision will never exist."
-        attention.call(
-            work, now, Doubt.INTERVENTION, "source_behind", known=known, check=check, resolutions=[Resolution.ABANDON]
-        )
+        attention.call(work, now, Doubt.INTERVENTION, "source_behind", known=known, check=check, resolutions=[])

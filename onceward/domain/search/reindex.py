@@ -6,7 +6,6 @@ from onceward.domain import attention
 from onceward.domain.base import Model
 from onceward.domain.people import Person
 from onceward.domain.phases import ReindexPhase as Phase
-from onceward.domain.records import Resolution
 from onceward.domain.work import Kind, Request, Work, widening
 
 SCHEDULE = Person(id="schedule", name="The schedule")
@@ -68,10 +67,8 @@ def follow_page(
 
 def wait(work: Reindex, now: datetime, *, least: timedelta, written: int = 0) -> None:
     """The cursor stays, so the page is compared again and only what is still missing is written."""
-    since = work.data.moved_at or work.entered_at
+    since = work.budget_end(work.data.moved_at or work.entered_at, timedelta(0))
     work.data.counts.written += 0 if work.data.full else written
     work.rest(max(work.run.expected or now, widening(since, now, least)))
     if now - since > timedelta(hours=1):
-        attention.unreachable(
-            work, now, "The source or the index has kept a page from finishing for an hour.", Resolution.ABANDON
-        )
+        attention.unreachable(work, now, "The source or the index has kept a page from finishing for an hour.")

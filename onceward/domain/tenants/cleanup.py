@@ -2,12 +2,14 @@
 
 from datetime import datetime, timedelta
 
+from onceward.domain import attention
 from onceward.domain.base import digest
 from onceward.domain.phases import TenantPhase as Phase
 from onceward.domain.records import Effect, Watermark
 from onceward.domain.tenants.attempt import Aftermath, Present
-from onceward.domain.tenants.onboarding import Tenant, remember_stray_claim, stop
+from onceward.domain.tenants.onboarding import OVERDUE, Tenant, remember_stray_claim, stop, tell
 
+AUTHORITY = "proved ownership"
 _DELETE = "delete-"
 _LAST_LOOKS = timedelta(hours=2)
 
@@ -33,6 +35,7 @@ def follow_drain(work: Tenant, now: datetime, *, aftermath: Aftermath, poll: tim
         work.rest(now + poll)
     else:
         attempt.deadline = None
+        attention.clear(work, now, *OVERDUE)
         work.advance(Phase.DELETING, now)
 
 
@@ -48,6 +51,8 @@ def follow_deletion(work: Tenant, now: datetime, *, name: str, outcome: bool | s
         work.rest(now + poll)
     elif resource.lower() not in attempt.deleted:
         attempt.deleted.append(resource.lower())
+        attempt.deadline = None
+        attention.clear(work, now, *OVERDUE)
         work.note("deleted", now, key=effect.key, note=resource)
         work.rest(now)
 
@@ -66,6 +71,7 @@ def keep(work: Tenant, now: datetime, *, doubts: list[str]) -> None:
 
 def finish(work: Tenant, now: datetime) -> None:
     remember_stray_claim(work)
+    attention.clear(work, now)
     if work.data.stray_claims:
         work.advance(Phase.WATCHING, now)
     else:
@@ -82,6 +88,6 @@ def follow_watch(
         work.finish(Phase.CLEANED_UP, now, succeeded=False)
     elif clear:
         work.rest(min(now + pause, end))
-    elif looked_at >= end + _LAST_LOOKS and not work.attention:
+    elif looked_at >= work.budget_end(end, _LAST_LOOKS) and not work.attention:
         known = f"ARM would not show that no stray claim holds {work.data.record_id}."
-        stop(work, now, "operation_unsettled", known, "Check the app's access to the DNS zone.")
+        tell(work, now, "operation_unsettled", known, "Check the app's access to the DNS zone.")

@@ -8,7 +8,8 @@ from onceward.domain.base import Json, digest
 from onceward.domain.people import Person
 from onceward.domain.phases import TenantPhase as Phase
 from onceward.domain.problems import Conflict
-from onceward.domain.records import Doubt, Resolution, Watermark
+from onceward.domain.records import Doubt, Watermark
+from onceward.domain.resolutions import ABANDONED
 from onceward.domain.tenants.attempt import (
     NAME,
     SETTLED,
@@ -26,9 +27,12 @@ from onceward.domain.work import Request, Work
 type Tenant = Work[TenantData]
 
 ACTIVATION = "activation"
+AUTHORITY = "onboarding request"
 PROVISIONING = (Phase.CLAIMING, Phase.DEPLOYING, Phase.VERIFYING)
 EMPTIED = (Phase.WATCHING, Phase.CLEANED_UP)
 CLEANING = (Phase.DRAINING, Phase.DELETING, *EMPTIED)
+OVERDUE = ("not_activated", "operation_unsettled")
+"""Reasons for attention under which the app keeps looking, and which leave by themselves."""
 
 
 def _attempt(number: int, spec: Spec, site: Site, request: Request) -> Attempt:
@@ -42,25 +46,31 @@ def admit(spec: Spec, site: Site, request: Request) -> Tenant:
 
 
 def readmit(work: Tenant, now: datetime, *, spec: Spec, site: Site, request: Request) -> None:
-    """The same name again. Another specification can have it only once nothing is left of the first."""
-    if spec == work.data.spec:
-        return
-    if work.phase not in EMPTIED or request.predates(work.entered_at):
+    """The same name again. It starts a new attempt once the last has been cleaned up or abandoned."""
+    if _is_free(work, request):
+        retry(work, now, site=site, request=request, spec=spec)
+    elif spec != work.data.spec:
         raise Conflict("A tenant of this name was admitted with another specification.", workId=work.id)
-    retry(work, now, site=site, request=request, spec=spec)
+
+
+def _is_free(work: Tenant, request: Request) -> bool:
+    return work.phase in (*EMPTIED, ABANDONED) and not request.predates(work.entered_at)
 
 
 def retry(work: Tenant, now: datetime, *, site: Site, request: Request, spec: Spec | None = None) -> None:
     if request.input_id == work.input_id:
         return
-    if work.phase not in EMPTIED or request.predates(work.entered_at):
-        raise Conflict(f"Only an onboarding that has been cleaned up can be retried; this one is {work.phase}.")
+    if not _is_free(work, request):
+        raise Conflict(f"Only an onboarding that was cleaned up or abandoned can be retried; this one is {work.phase}.")
+    if work.phase == ABANDONED:
+        remember_stray_claim(work)
     last, spec = work.data.attempt, spec or work.data.spec
     effects = {name: effect.as_json() for name, effect in work.effects.items()}
     work.attachments[f"attempt|{last.number:06}"] = work.data.as_json() | {"effects": effects}
     attention.clear(work, now)
     work.data.spec, work.data.attempt = spec, _attempt(last.number + 1, spec, site, request)
-    work.input_id, work.effects = request.input_id, {}
+    work.input_id = request.input_id
+    work.next_round(now)
     work.reopen(Phase.CLAIMING, now, by=request.by)
 
 
@@ -82,40 +92,48 @@ def fail(work: Tenant, now: datetime, error: str) -> None:
     work.advance(Phase.DRAINING, now, note=error[:1000])
 
 
-def keep_to_budget(work: Tenant, now: datetime, *, budget: timedelta) -> bool:
-    """The budget starts at the first look, and again after a person has stepped in."""
+def start_budget(work: Tenant, now: datetime, *, budget: timedelta) -> None:
+    work.data.attempt.deadline = work.data.attempt.deadline or now + budget
+
+
+def keep_to_budget(work: Tenant, now: datetime, *, budget: timedelta, answered: bool) -> None:
+    """After a look that left the work waiting. Neither an outage nor a wait for a person may use the budget up."""
     attempt = work.data.attempt
-    attempt.deadline = attempt.deadline or now + budget
-    if now < attempt.deadline:
-        return True
+    if attempt.deadline is None or now < work.budget_end(attempt.deadline - budget, budget):
+        return
+    if work.attention or (not answered and work.phase in PROVISIONING):
+        attempt.deadline = None
+        return
     late = f"It was still {work.phase} after {budget}."
     if work.phase in PROVISIONING:
         fail(work, now, late)
     elif work.phase == Phase.ACTIVATING:  # never the fence: a failure of activation deletes nothing
-        stop(work, now, "not_activated", late, "Check that the application is ready and the receiver is up.")
+        tell(work, now, "not_activated", late, "Check that the application is ready and the receiver is up.")
     else:
         known = f"{late} Last seen unsettled: {', '.join(attempt.unsettled) or 'a call to ARM'}."
-        stop(work, now, "operation_unsettled", known, "Look at the group's deployments and activity log.")
-    return False
+        tell(work, now, "operation_unsettled", known, "Look at the group's deployments and activity log.")
 
 
-def stop(work: Tenant, now: datetime, reason: str, known: str, check: str, effect: str | None = None) -> None:
-    """Keeps everything as it is until a person has looked."""
+def tell(work: Tenant, now: datetime, reason: str, known: str, check: str, effect: str | None = None) -> None:
+    """Calls for a person. The app keeps looking."""
     attempt = work.data.attempt
     attempt.deadline = None
     if work.phase in CLEANING:
         attempt.cleanup_errors = [*attempt.cleanup_errors[-9:], known[:2000]]
-    resolutions = [Resolution.RETRY] if work.phase in PROVISIONING else [Resolution.RETRY, Resolution.ABANDON]
-    attention.call(
-        work, now, Doubt.INTERVENTION, reason, known=known[:2000], check=check, resolutions=resolutions, effect=effect
-    )
+    attention.call(work, now, Doubt.INTERVENTION, reason, known=known, check=check, effect=effect)
+
+
+def stop(work: Tenant, now: datetime, reason: str, known: str, check: str, effect: str | None = None) -> None:
+    """Keeps everything as it is until a person has looked."""
+    tell(work, now, reason, known, check, effect)
     work.rest(None)
 
 
 def remember_stray_claim(work: Tenant) -> None:
     """In the tenant's data, since the journal's entry goes with a retry."""
-    if (claim := work.effects.get(NAME)) and claim.given_up_at:
-        work.data.stray_claims[work.data.attempt.owner] = claim.given_up_at
+    claim = work.effects.get(NAME)
+    if claim and (given_up_at := claim.lease if claim.watermark is Watermark.ABANDONED else claim.given_up_at):
+        work.data.stray_claims[work.data.attempt.owner] = given_up_at
 
 
 def follow_creation(work: Tenant, now: datetime, *, name: str) -> None:

@@ -5,6 +5,7 @@ import runpy
 import shlex
 import time
 from collections import Counter
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -29,6 +30,11 @@ def drill(
     fault: Annotated[str | None, typer.Option(help="Only this fault, or `chaos`.")] = None,
     write: Annotated[str | None, typer.Option(help="Only this write: its name, or its place from 0.")] = None,
     chaos: Annotated[int, typer.Option(min=0, max=3000, help="How many pieces of work the chaos run has.")] = 1000,
+    second_faults: Annotated[
+        int | None, typer.Option(min=0, help="How many points get a second fault. Default: a quarter, if not narrowed.")
+    ] = None,
+    second: Annotated[str | None, typer.Option(help="Add this second fault to every point, such as `429 +0`.")] = None,
+    share: Annotated[float, typer.Option(min=0, max=1, help="Only this share of the points, chosen by the seed.")] = 1,
     kill_host: Annotated[bool, typer.Option("--kill-host", help="Kill the whole host, not only its worker.")] = False,
     stories: Annotated[
         Path | None, typer.Option(exists=True, dir_okay=False, help="A Python file with your own STORIES.")
@@ -42,7 +48,7 @@ def drill(
     """Break each workflow at every write, with real kills, and judge what the providers recorded."""
     from onceward.local.drill import chaos as chaos_run
     from onceward.local.drill.judge import judge
-    from onceward.local.drill.points import FAULTS, sample
+    from onceward.local.drill.points import FAULTS, SECONDS, sample, with_second_faults
     from onceward.local.drill.runner import Runner
     from onceward.local.drill.stories import STORIES
     from onceward.local.drill.tags import Tags
@@ -55,7 +61,11 @@ def drill(
         )
     if fault not in (None, "chaos", *FAULTS):
         raise typer.BadParameter(f"The faults are {', '.join(FAULTS)} and chaos.", param_hint="--fault")
-    chaos *= fault == "chaos" or not (quick or fault or scenario or write is not None)
+    seconds = {str(each): each for each in SECONDS}
+    if second and second not in seconds:
+        raise typer.BadParameter(f"The second faults are {', '.join(seconds)}.", param_hint="--second")
+    narrowed = bool(quick or fault or scenario or second or write is not None)
+    chaos *= fault == "chaos" or not narrowed
     tags, chance = Tags(), random.Random(seed)
     options = {"host": host, "port": port, "overrides": tags.settings(), "storage_faults": True, "app": folder}
     with scratch_stack(data, **options) as stack, Progress(console=errors, transient=True) as progress:
@@ -77,7 +87,12 @@ def drill(
             writes = dict.fromkeys(str(point.write) for point in points)
             if not (points := [point for point in points if write in (str(point.write), str(point.write.number))]):
                 raise typer.BadParameter(f"This run's writes were: {'; '.join(writes)}.", param_hint="--write")
-        points = sample(points, chance) if quick else points
+        points = sample(points, chance) if quick else [point for point in points if chance.random() < share]
+        if second:
+            points = [replace(point, second=seconds[second]) for point in points]
+        if second_faults is None:
+            second_faults = 0 if narrowed else len(points) // 4
+        points += with_second_faults(points, second_faults, chance)
         progress.update(bar, description="Breaking", total=len(chosen) + len(points) + chaos)
         runner.run(points, kill_everything if kill_host else stack.kill_worker)
         if chaos:
@@ -96,6 +111,7 @@ def _report(cases: list["Case"], again: list[str], same_chaos: list[str], as_jso
     counted = [case for case in cases if case.struck or case.fault == "chaos" or case.findings]
     failed = [case for case in counted if case.findings]
     totals = {"points": sum(bool(case.struck) for case in cases), "chaos": sum(case.fault == "chaos" for case in cases)}
+    totals["secondFaults"] = sum(bool(case.struck and case.struck_again) for case in cases)
     totals["missed"] = len(unreached := missed(cases))
     totals |= {name: sum(len(case.findings.get(name, [])) for case in cases) for name in FINDINGS}
     if as_json:
@@ -110,8 +126,11 @@ def _report(cases: list["Case"], again: list[str], same_chaos: list[str], as_jso
         errors.print(f"{point.story.name} never came to {point.write} again, so {point.fault} was not tried there.")
     for case in failed:
         there = ["--fault", case.fault, "--write", str(case.point.write)] if case.point else []
+        there += ["--second", str(case.point.second)] if case.point and case.point.second else []
         narrowed = same_chaos if case.fault == "chaos" else ["--scenario", case.story.name, *there]
-        errors.print(f"{case.story.name} ({case.actor.tag}), {case.fault} {case.struck}: {case.findings}")
+        errors.print(
+            f"{case.story.name} ({case.actor.tag}), {case.fault} {case.struck} {case.struck_again}: {case.findings}"
+        )
         errors.print(f"  python3 run.py drill {shlex.join([*narrowed, *again])}")
     # A clean run can hold a write that few others have, such as a sweeper's restart.
     if failed or len(unreached) > totals["points"] / 10:

@@ -11,6 +11,7 @@ SETTINGS = BRISK | {
     "ONCEWARD_SEARCH_COALESCE": "0.2",
     "ONCEWARD_SEARCH_TIMEOUT": "1",
     "ONCEWARD_ORDERS_TIMEOUT": "1",
+    "ONCEWARD_XERO_CALLS_PER_MINUTE": "600",
 }
 STORIES = (invoices, tenants, subscriptions, articles, incidents, orders)
 

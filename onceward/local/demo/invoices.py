@@ -23,11 +23,11 @@ def tell(stack: Stack, say: Callable[[str], object]) -> Verdict:
     stack.kill_worker()
     say("  The worker is killed while it waits.")
 
-    lost_reply = stack.sandbox.fault("drop", method="PUT", path="/xero/", contains=[f"{series}-3"])
+    lost_reply = stack.sandbox.fault("drop", method="POST", path="/xero/", contains=[f"{series}-3"])
     approver.wait(held["workId"], "waiting")
     approver.decide(held["approval"])
     lost_reply.wait()
-    say("  An approver approves it. Xero stores the bill, and its reply is lost.")
+    say("  An approver approves it. Xero posts the bill, and its reply is lost.")
     clerk.wait(held["workId"], "posted")
     say("  The journal asks Xero instead of sending again, and finds the bill.")
 

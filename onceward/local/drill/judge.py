@@ -22,6 +22,8 @@ class Case:
     point: Point | None = None
     struck: str = ""
     """The request that the fault hit, if the run came to that write."""
+    struck_again: str = ""
+    """The request that its second fault hit, if the recovery made that many."""
     stopped: str | None = None
     stuck: str | None = None
     ended_at: float = 0
@@ -35,12 +37,17 @@ def missed(cases: list[Case]) -> list[Point]:
     return [point for point in tried if point and not (point in struck or point.write.routine)]
 
 
+def inventory(sandbox: Sandbox) -> dict[str, Json]:
+    """ARM's resources by id, and Xero's drafts by number."""
+    return sandbox.state("arm") | {f"draft {draft['number']}": draft for draft in sandbox.state("xero_drafts").values()}
+
+
 def judge(cases: list[Case], sandbox: Sandbox) -> None:
     entries: dict[str, list[Json]] = defaultdict(list)
     for entry in sandbox.log():
         for tag in set(TAG.findall(json.dumps(entry))):
             entries[tag].append(entry)
-    inventory = sandbox.state("arm")
+    held = inventory(sandbox)
     for case in cases:
         story, actor = case.story, case.actor
         effects = [(name, entry["at"]) for entry in entries[actor.tag] if (name := story.effect(entry))]
@@ -50,7 +57,7 @@ def judge(cases: list[Case], sandbox: Sandbox) -> None:
         finished = not (case.stopped or case.stuck)
         found = {
             "duplicates": [name for name in (recorded - expected).elements() if name in expected],
-            "lost": [*(expected - recorded).elements(), *story.leftovers(actor, inventory)] if finished else [],
+            "lost": [*(expected - recorded).elements(), *story.leftovers(actor, held)] if finished else [],
             "unauthorised": [name for name, at in effects if name not in expected or at < actor.decided_at],
             "stuck": [case.stuck] if case.stuck else [],
             "needlessStops": [case.stopped] if case.stopped and not rightly_stopped else [],

@@ -10,8 +10,8 @@ from onceward.domain.people import Verb
 from onceward.domain.work import search_prefix
 from onceward.ledger.admission import input_id_of
 from onceward.local.client import Refusal
-from onceward.local.drill.judge import Case, missed
-from onceward.local.drill.points import Point, points_of
+from onceward.local.drill.judge import Case, inventory, missed
+from onceward.local.drill.points import WRITES, Point, points_of
 from onceward.local.drill.story import Actor, Stopped, Story
 from onceward.local.drill.tags import TIMEOUT, Tags
 from onceward.local.remote import Fault
@@ -28,6 +28,7 @@ class Runner:
     def __init__(self, stack: Stack, stories: Sequence[Story], tags: Tags, played: Callable[[Case], object]) -> None:
         self.stack, self.stories, self.tags, self._played = stack, stories, tags, played
         self.cases: list[Case] = []
+        self._seconds: dict[str, Fault] = {}
         scenarios = {story.scenario for story in stories}
         roles = (f"{scenario}.{verb}" for scenario in scenarios for verb in (Verb.SUBMIT, Verb.OPERATE))
         self._requester = stack.client("requester", *roles)
@@ -60,18 +61,21 @@ class Runner:
         tag = case.actor.tag
         input_id = input_id_of(case.story.scenario, f"{TENANT}/{object_id('requester')}", tag)
         mentions = [tag, input_id, *(search_prefix(key) for key in (case.story.key_prefix + tag, input_id))]
-        return self.stack.sandbox.fault(method="PUT|POST|PATCH|DELETE|MERGE", mentions=mentions, **rule)  # type: ignore[arg-type]
+        return self.stack.sandbox.fault(mentions=mentions, **rule)  # type: ignore[arg-type]
 
     def _prepare(self, point: Point) -> tuple[Case, Fault]:
         case = self.case(point.story, point.fault, point)
-        return case, self._arm(case, **point.rule)
+        first = self._arm(case, **point.rule)
+        if point.second:
+            self._seconds[case.actor.tag] = self._arm(case, following=first.id, **point.second.rule)
+        return case, first
 
     def points(self) -> list[Point]:
         """Plays each story cleanly, and lists its writes."""
 
         def listed(story: Story) -> list[Point]:
             case = self.case(story)
-            counter = self._arm(case, do="count", times=10**6)
+            counter = self._arm(case, method=WRITES, do="count", times=10**6)
             self.play(case)
             counter.release()
             return points_of(story, counter.names)
@@ -104,7 +108,7 @@ class Runner:
             for wave in itertools.batched(fatal, AT_ONCE, strict=False):
                 make_room()
                 cases, faults = zip(*map(self._prepare, wave), strict=True)
-                futures.extend(playing := [pool.submit(self.play, case) for case in cases])
+                futures.extend(playing := [pool.submit(self._play_out, case) for case in cases])
                 self._kill_when_held(cases, faults, playing, kill)
             with ThreadPoolExecutor(2 * AT_ONCE) as others:
                 list(others.map(self._survive, [point for point in points if not point.fatal]))
@@ -132,15 +136,22 @@ class Runner:
 
     def _survive(self, point: Point) -> None:
         case, fault = self._prepare(point)
-        self.play(case)
+        self._play_out(case, *[fault] * (case.fault == "delivered late"))
         case.struck = fault.struck
-        if case.fault != "delivered late":
-            fault.release()
-            return
-        fault.deliver()
+        fault.release()
+
+    def _play_out(self, case: Case, *late: Fault) -> None:
+        """Plays the case, and then lets whatever was held up arrive."""
+        self.play(case)
+        if second := self._seconds.pop(case.actor.tag, None):
+            second.release()
+            case.struck_again = second.struck
+            if case.point and case.point.second and case.point.second.fault == "delivered late":
+                late += (second,)
+        for fault in late:
+            fault.deliver()
         with suppress(TimeoutError):  # work that still watches gets time to take away what has just come
-            until(
-                lambda: not any(case.story.leftovers(case.actor, self.stack.sandbox.state("arm"))),
-                "no leftovers",
-                GRACE,
-            )
+            until(lambda: not (late and self._has_leftovers(case)), "no leftovers", GRACE)
+
+    def _has_leftovers(self, case: Case) -> bool:
+        return any(case.story.leftovers(case.actor, inventory(self.stack.sandbox)))

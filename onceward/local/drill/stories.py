@@ -160,10 +160,10 @@ def _order(actor: Actor) -> None:
 
 
 STORIES = [
-    Story("invoice", "invoices", _post, lambda _: ["bill of 10.00"], _bill, weight=30),
-    Story("approved", "invoices", partial(_review, "approve"), lambda _: ["bill of 9000.00"], _bill),
-    Story("rejected", "invoices", partial(_review, "reject"), lambda _: [], _bill),
-    Story("batch", "invoices", _batch, lambda _: ["bill of 1.00", "bill of 2.00"], _bill),
+    Story("invoice", "invoices", _post, lambda _: ["bill of 10.00"], _bill, _left, weight=30),
+    Story("approved", "invoices", partial(_review, "approve"), lambda _: ["bill of 9000.00"], _bill, _left),
+    Story("rejected", "invoices", partial(_review, "reject"), lambda _: [], _bill, _left),
+    Story("batch", "invoices", _batch, lambda _: ["bill of 1.00", "bill of 2.00"], _bill, _left),
     Story("tenant", "tenants", partial(_onboard, ""), lambda _: [*_DEPLOYED, "activation"], _arm, weight=1),
     _cleaned_up("clean-up", partial(_onboard, "bad"), "bad"),
     _cleaned_up("cancelled", _cancel, "off"),

@@ -76,7 +76,7 @@ class Story:
     effect: Callable[[Json], str | None]
     """Names the effect in an entry of the sandbox's log that mentions the tag, if it is one."""
     leftovers: Callable[[Actor, dict[str, Json]], Iterable[str]] = lambda _actor, _inventory: ()
-    """What is wrong in ARM's inventory at the end."""
+    """What is wrong at the end, among ARM's resources and Xero's drafts."""
     may_stop: bool = False
     """Its provider can't be asked, so stopping for a person after a fault is right."""
     knobs: dict[str, Any] = field(default_factory=dict)

@@ -26,12 +26,15 @@ class Rule(BaseModel):
     """Texts of which one must be."""
     named: str | None = None
     """Only writes of this name. See writes.py."""
+    following: int | None = None
+    """Only once the fault with this id has struck."""
     when: Literal["before", "after"] = "after"
     """Before the request takes effect, or after it has."""
     do: Literal["drop", "hold", "swallow", "answer", "count"]
     """Close the connection; wait until released; wait and then close it; answer `status`; or nothing."""
     status: int = 500
     headers: dict[str, str] = {}
+    body: str = ""
     skip: int = 0
     times: int = 1
     hits: int = 0
@@ -87,7 +90,7 @@ class Fault:
                 finally:
                     rule.delivered += 1
             case "answer":
-                return web.Response(status=rule.status, headers=rule.headers)
+                return web.Response(status=rule.status, headers=rule.headers, body=rule.body.encode())
             case "drop" | "swallow":
                 if request.transport:
                     request.transport.abort()
@@ -115,6 +118,7 @@ class Faults:
                 + body.decode(errors="replace")
             )
             for fault in self._armed:
-                if name := fault.takes(request, text):
+                is_next = fault.rule.following is None or self.all[fault.rule.following].rule.hits
+                if is_next and (name := fault.takes(request, text)):
                     return await fault.strike(request, handler, name)
         return await handler(request)
