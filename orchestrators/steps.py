@@ -20,6 +20,7 @@ RETRY = task.RetryPolicy(
     max_number_of_attempts=6,
 )
 MAX_ACTIONS = 40
+LONGEST_CHILD_WAIT = 30
 
 
 class _Renew(Exception):
@@ -27,7 +28,7 @@ class _Renew(Exception):
 
 
 class _Yield(Exception):
-    """A child can't be hinted, so it leaves any wait for a person to its parent."""
+    """A child can't be hinted, so it leaves any long wait to its parent."""
 
 
 class Run:
@@ -84,7 +85,7 @@ class Run:
 
     def _wait(self) -> Steps:
         wake_at = self.step["wake_at"]
-        if self.is_child and wake_at is None:
+        if self.is_child and (wake_at is None or wake_at > self._now() + LONGEST_CHILD_WAIT):
             raise _Yield
         if self.actions >= MAX_ACTIONS:
             raise _Renew
