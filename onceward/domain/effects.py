@@ -54,10 +54,10 @@ class Absent:
     """A lookup found nothing. `as_of` is the provider's own clock, which is the one that expires its keys."""
 
     as_of: datetime | None = None
-    draft: str | None = None
-    """A draft that an earlier request under this key has made."""
-    drafts: int = 0
-    """How many drafts the provider holds for this work, under any key."""
+    drafts: tuple[str, ...] = ()
+    """Ids of drafts that earlier requests under this key have made."""
+    outdated: tuple[str, ...] = ()
+    """Ids of this work's drafts under other keys."""
     lookalikes: tuple[str, ...] = ()
     """Ids of what may be the same effect, although this work didn't make it."""
 

@@ -65,7 +65,8 @@ class Journal:
         if effect.watermark is Watermark.SENDING and recovery.rules_out_earlier_sends(finding):
             rule_out(work, now, self.name)
         if isinstance(finding, Absent):
-            effect.draft, work.loose_drafts = effect.draft or finding.draft, max(work.loose_drafts, finding.drafts)
+            effect.draft = effect.draft or next(iter(finding.drafts), None)
+            work.loose_drafts = max(work.loose_drafts, len(finding.drafts))
         return True
 
     def needs_draft(self, effect: Effect) -> bool:

@@ -72,10 +72,11 @@ class Recovery:
     def back_off(self, answer: NotTaken | Unknown) -> None:
         effect, work = self.effect, self.work
         pause = answer.pause if isinstance(answer, NotTaken) else None
-        effect.last_answer, work.run.throttled = answer.cause, pause is not None
+        effect.last_answer = answer.cause
         if pause is not None:
             effect.not_before = self.now + pause
         work.rest(self._next_look if pause is None else effect.not_before)
+        work.run.throttled = pause is not None
         if self.now + (pause or timedelta(0)) < work.budget_end(effect.created_at, self.contract.report_after):
             return
         if effect.watermark is Watermark.SENDING and not self.fenced:

@@ -134,7 +134,7 @@ class Work[T](Model):
         self._void_open_approval(now)
         self.advance(phase, now, **facts)
         self.finished_at, self.succeeded, self.attention = now, succeeded, None
-        self.run.expected = None if self.over else now
+        self.rest(None if self.over else now)
 
     def next_round(self, now: datetime) -> None:
         """Empties the journal. No approval so far authorises anything from here on."""
@@ -160,7 +160,7 @@ class Work[T](Model):
         self.advance(phase, now, **facts)
 
     def rest(self, until: datetime | None) -> None:
-        self.run.expected, self.run.excused, self.run.restarts = until, None, 0
+        self.run.expected, self.run.excused, self.run.restarts, self.run.throttled = until, None, 0, False
 
     def wake(self, now: datetime) -> None:
         """Marks that the run has something to read, so that the sweeper repeats the hint if it is lost."""

@@ -6,7 +6,7 @@ from pydantic import ValidationError
 
 from onceward.domain.base import STORED
 from onceward.domain.problems import TooLarge, Unreadable, causes
-from onceward.domain.records import Resolution
+from onceward.domain.records import Resolution, Watermark
 from onceward.domain.work import Work
 from onceward.ledger.table import MAX_TEXT
 
@@ -34,6 +34,9 @@ def _fill_in(work: Work[Any]) -> None:
     for later, approval in enumerate(reversed(work.approvals)):
         if approval.round is None:
             approval.round = -later
+    for effect in work.effects.values():
+        if effect.authority is None and effect.watermark is Watermark.SENDING and not work.rulings:
+            effect.overruled = False  # that word was about an earlier send
     if work.attention and Resolution.ABANDON not in work.attention.resolutions:
         work.attention.resolutions.append(Resolution.ABANDON)
     for entry in work.timeline:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from onceward.domain import drafts
 from onceward.domain.base import Json
-from onceward.domain.effects import Answer, Finding, NotTaken, Sent, Target, TwoStepTarget
+from onceward.domain.effects import Absent, Answer, Finding, NotTaken, Sent, Target, TwoStepTarget, Unknown
 from onceward.domain.journal import Journal, with_draft
 from onceward.domain.records import Watermark
 from onceward.domain.recovery import is_paused
@@ -27,6 +27,8 @@ class Sending[T]:
     async def perform(self, then: Transition[T, None], allowed: Transition[T, bool], authority: str) -> None:
         turn, name, target, journal = self._turn, self._name, self._target, self._journal
         sender, finding = secrets.token_hex(4), await self._look_up()
+        if isinstance(finding, Absent) and finding.outdated and not await self._discard_outdated(finding.outdated):
+            finding = Unknown("A draft from an earlier request could not be deleted.")
 
         def follow(work: Work[T], now: datetime) -> None:
             if work.has(name, Watermark.SENT, Watermark.REFUSED):
@@ -80,6 +82,13 @@ class Sending[T]:
             (removed if gone else remaining).append(draft)
         follow = partial(drafts.follow_look, looked_at=looked_at, life=target.draft_life, least=turn.first_retry)
         await turn.change(partial(follow, removed=removed, remaining=remaining))
+
+    async def _discard_outdated(self, draft_ids: tuple[str, ...]) -> bool:
+        """A request to send one of them may still be on its way, so they go before anything else is sent."""
+        turn, target = self._turn, self._target
+        assert isinstance(target, TwoStepTarget)
+        await turn.record.reload()  # if the work has moved on, they may be newer than this turn
+        return turn.holds and all([await turn.ask(target.discard(draft)) is True for draft in draft_ids])
 
     async def _look_up(self) -> Finding | None:
         effect = self._turn.work.effects.get(self._name)

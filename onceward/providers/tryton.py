@@ -7,7 +7,7 @@ then posted. A search reads the database itself, so an empty one is conclusive.
 import base64
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from datetime import timedelta
 from decimal import Decimal
 from typing import Any
@@ -32,6 +32,10 @@ from onceward.settings.invoices import TrytonSettings
 
 _INVOICES = "account.invoice"
 _UNPOSTED = ("draft", "validated")
+_FIELDS = (
+    *("state", "move", "comment", "party.name"),
+    *("total_amount", "currency.code", "invoice_date", "payment_term_date", "lines.description"),
+)
 _UNCONFIRMED = "Tryton left it unposted, as it does when a second person must confirm."
 
 
@@ -106,13 +110,13 @@ class Tryton:
             if str(invoice["id"]) == request.get(DRAFT) or _matches(invoice, request):
                 return Sent({"id": str(invoice["id"])})
         drafts = [invoice for invoice in ours if not _is_posted(invoice)]
-        others = [invoice for invoice in invoices if invoice not in drafts and invoice["state"] != "cancelled"]
+        current = [invoice for invoice in drafts if invoice["comment"] == key]
+        supplier = fold(request["supplier"])
+        theirs = [each for each in invoices if each not in ours and fold(each["party"]["name"]) == supplier]
         return Absent(
-            draft=next((str(invoice["id"]) for invoice in drafts if invoice["comment"] == key), None),
-            drafts=len(drafts),
-            lookalikes=tuple(
-                str(each["id"]) for each in others if fold(each["party"]["name"]) == fold(request["supplier"])
-            ),
+            drafts=_ids(current),
+            outdated=_ids(invoice for invoice in drafts if invoice not in current),
+            lookalikes=_ids([*filter(_is_posted, ours), *(each for each in theirs if each["state"] != "cancelled")]),
         )
 
     async def leftovers(self, key: str, request: Json) -> Leftovers:
@@ -130,8 +134,7 @@ class Tryton:
         """Oldest first, whatever the case of the number."""
         number = re.sub(r"[%_\\]", r"\\\g<0>", request["number"])
         domain = [["type", "=", "in"], ["company", "=", request["company"]], ["reference", "ilike", number]]
-        fields = "state", "move", "comment", "party.name", "total_amount", "currency.code", "invoice_date"
-        return sorted(await self._search(_INVOICES, domain, *fields), key=lambda invoice: invoice["id"])
+        return sorted(await self._search(_INVOICES, domain, *_FIELDS), key=lambda invoice: invoice["id"])
 
     async def _fields(self, key: str, request: Json) -> Json | Refused:
         parties = await self._search("party.party", [["name", "=", request["supplier"]]], "addresses.invoice")
@@ -175,9 +178,18 @@ def _carries(invoice: Json, key: str) -> bool:
 
 
 def _matches(invoice: Json, request: Json) -> bool:
-    held = Decimal(invoice["total_amount"]["decimal"]), invoice["currency"]["code"], invoice["invoice_date"]
-    wanted = Decimal(request["payable"]), request["currency"], _date(request["issued"])
-    return held == wanted and invoice["state"] != "cancelled"
+    pairs = [
+        (Decimal(invoice["total_amount"]["decimal"]), Decimal(request["payable"])),
+        (invoice["currency"]["code"], request["currency"]),
+        (invoice["invoice_date"], _date(request["issued"])),
+        (invoice["payment_term_date"], _date(request.get("due") or request["issued"])),
+        ([line["description"] or "" for line in invoice["lines"]], [request.get("description", "")]),
+    ]
+    return invoice["state"] != "cancelled" and all(theirs == ours for theirs, ours in pairs)
+
+
+def _ids(invoices: Iterable[Json]) -> tuple[str, ...]:
+    return tuple(str(invoice["id"]) for invoice in invoices)
 
 
 def _is_posted(invoice: Json) -> bool:

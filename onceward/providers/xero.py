@@ -7,7 +7,8 @@ line's description, where a lookup can find it.
 
 import itertools
 import re
-from datetime import timedelta
+from collections.abc import Iterable
+from datetime import UTC, datetime, timedelta
 from decimal import Decimal
 
 from onceward.domain.base import Json, fold
@@ -89,7 +90,8 @@ class Xero:
         try:
             if await self.discard(request[DRAFT]):
                 return answer
-            return _receipt(await self._by_id(request[DRAFT]))
+            bill = await self._by_id(request[DRAFT])
+            return Unknown(answer.cause) if bill["Status"] in ("DRAFT", "DELETED") else _receipt(bill)
         except Unanswered as unanswered:
             return Unknown(f"{answer.cause} Then: {unanswered.answer.cause}")
 
@@ -108,11 +110,15 @@ class Xero:
             if _is_this_bill(bill, key, request):
                 return _receipt(bill)
         drafts = [bill for bill in ours if bill["Status"] == "DRAFT"]
-        others = [bill for bill in bills if bill not in drafts and bill["Status"] not in _GONE]
+        current = [bill for bill in drafts if _carries(bill, f"{key}]")]
+        booked = [bill for bill in ours if bill["Status"] not in ("DRAFT", "DELETED")]
+        theirs = [
+            bill for bill in bills if bill not in ours and bill["Status"] not in _GONE and _is_alike(bill, request)
+        ]
         return Absent(
-            draft=next((bill["InvoiceID"] for bill in drafts if _carries(bill, f"{key}]")), None),
-            drafts=len(drafts),
-            lookalikes=tuple(bill["InvoiceID"] for bill in others if bill in ours or _is_alike(bill, request)),
+            drafts=_ids(current),
+            outdated=_ids(bill for bill in drafts if bill not in current),
+            lookalikes=_ids(booked + theirs),
         )
 
     async def leftovers(self, key: str, request: Json) -> Leftovers:
@@ -147,6 +153,10 @@ class Xero:
         return _answer(await self._api.call(method, {"summarizeErrors": "true"}, key, json={"Invoices": [bill]}))
 
 
+def _ids(bills: Iterable[Json]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(bill["InvoiceID"] for bill in bills))
+
+
 def _carries(bill: Json, start_of_key: str) -> bool:
     """A key is the description's last line, in brackets."""
     descriptions = (line.get("Description", "") for line in bill.get("LineItems", []))
@@ -161,8 +171,27 @@ def _is_this_bill(bill: Json, key: str, request: Json) -> bool:
         booked = bill["Status"] not in ("DRAFT", "DELETED")
     else:  # from before a restore, or from an earlier version of the invoice
         booked = bill["Status"] not in _GONE and (bill["Status"] != "DRAFT" or request["Status"] == "DRAFT")
-    amount = Decimal(request["LineItems"][0]["UnitAmount"]), request["CurrencyCode"], request["Date"]
-    return booked and (Decimal(str(bill["Total"])), bill["CurrencyCode"], bill["DateString"][:10]) == amount
+    return booked and _says_the_same(bill, request)
+
+
+def _says_the_same(bill: Json, request: Json) -> bool:
+    held, (wanted,) = bill["LineItems"][0], request["LineItems"]
+    pairs = [
+        (Decimal(str(bill["Total"])), Decimal(wanted["UnitAmount"])),
+        (bill["CurrencyCode"], request["CurrencyCode"]),
+        (_day(bill.get("Date", "")), request["Date"]),
+        (_day(bill.get("DueDate", "")), request["DueDate"]),
+        (held.get("Description", "").rpartition("\n")[0], wanted["Description"]),
+    ]
+    if "TaxAmount" in wanted:
+        pairs.append((Decimal(str(held.get("TaxAmount", 0))), Decimal(wanted["TaxAmount"])))
+    return all(theirs == ours for theirs, ours in pairs)
+
+
+def _day(text: str) -> str | None:
+    """Xero writes a date as /Date(MILLISECONDS+0000)/."""
+    found = re.match(r"/Date\((\d+)", text)
+    return datetime.fromtimestamp(int(found[1]) / 1000, UTC).date().isoformat() if found else None
 
 
 def _is_alike(bill: Json, request: Json) -> bool:

@@ -89,12 +89,12 @@ def test_a_bill_that_was_paid_before_its_repeat_is_no_refusal(sandbox, clerk):
     assert statuses(sandbox, item) == ["PAID"]
 
 
-@pytest.mark.parametrize("queued_as", ["never tried", "tried"])
+@pytest.mark.parametrize("queued_as", ["never tried", "tried", "never tried, and voided since"])
 def test_a_ledger_that_is_put_back_posts_nothing_again(stack, sandbox, clerk, approver, queued_as):
     item, backup = invoice(payable="9000.00"), {}
     outage = sandbox.fault("answer", when="before", path="/xero/api", contains=[item["number"]], status=401, times=999)
     work = clerk.start("invoices", item)
-    if queued_as == "never tried":
+    if queued_as != "tried":
         edit(stack, work["workId"], backup.update)
     approver.decide(work["approval"])
     outage.wait(2)
@@ -103,11 +103,14 @@ def test_a_ledger_that_is_put_back_posts_nothing_again(stack, sandbox, clerk, ap
     outage.release()
     clerk.wait(work["workId"], "posted")
     sandbox.turn(clock_ahead=3600)
+    bill, status = bills(sandbox, item)[0]["id"], "VOIDED" if "voided" in queued_as else "AUTHORISED"
+    sandbox.call("POST", "xero/bills", json={"InvoiceID": bill, "Status": status})
     put_back(stack, work["workId"], backup)
-    if queued_as == "never tried":
+    if queued_as != "tried":
         approver.decide(work["approval"])
-    assert clerk.wait(work["workId"], "posted")["details"]["billId"] == bills(sandbox, item)[0]["id"]
-    assert statuses(sandbox, item) == ["AUTHORISED"]
+    restored = clerk.wait(work["workId"], "posted", "attention")
+    assert bill in (restored["attention"]["known"] if status == "VOIDED" else restored["details"]["billId"])
+    assert statuses(sandbox, item) == [status]
 
 
 def put_back(stack, work_id, backup):
@@ -198,3 +201,29 @@ def test_a_pause_reaches_the_calls_that_already_have_their_time(stack, sandbox, 
     times = sorted(sandbox.log("xero.put", number=row["number"])[0]["at"] for row in rows)
     assert max(later - earlier for earlier, later in pairwise(times)) > 3.5
     assert [len(bills(sandbox, row)) for row in rows] == [1] * 8
+
+
+def test_a_posting_that_xero_refuses_is_no_bill_even_while_its_draft_cannot_be_deleted(sandbox, clerk):
+    item, refusal = invoice(), json.dumps({"Type": "ValidationException", "Elements": []})
+    sandbox.turn(xero_accounts=[])
+    undeletable = sandbox.fault("answer", when="before", method="POST", contains=["DELETED"], status=400, body=refusal)
+    assert clerk.wait(clerk.start("invoices", item)["workId"], "done", "attention")["state"] == "attention"
+    assert (undeletable.hits, statuses(sandbox, item)) == (1, ["DELETED"])
+
+
+def test_an_abandoned_posting_that_arrives_after_the_invoice_was_sent_again_posts_nothing(
+    stack, sandbox, clerk, operator
+):
+    item = invoice()
+    late = on_post(sandbox, item, "hold", when="before")
+    outage = sandbox.fault("answer", when="before", path="/xero/api", following=late.id, times=999)
+    work_id = clerk.start("invoices", item)["workId"]
+    outage.wait()
+    backdate(stack, work_id, timedelta(hours=2), "effects.bill.createdAt")
+    operator.resolve(clerk.wait(work_id, "attention")["attention"]["id"], "abandon", "Xero is down.")
+    assert clerk.status(work_id)["effects"]["bill"]["watermark"] == "abandoned"
+    clerk.start("invoices", item)
+    outage.release()
+    clerk.wait(work_id, "posted")
+    late.deliver()
+    assert statuses(sandbox, item) == ["AUTHORISED", "DELETED"]

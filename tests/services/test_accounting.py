@@ -119,15 +119,17 @@ async def test_a_bill_is_posted_once_and_is_ours_only_under_our_key(books, numbe
     await adapter.ping()
     assert await adapter.look_up(key, request) == Absent()
     draft = (await adapter.draft(key, request)).receipt["id"]
-    assert await adapter.look_up(key, request) == Absent(draft=draft, drafts=1)
+    assert await adapter.look_up(key, request) == Absent(drafts=(draft,))
+    assert await adapter.look_up(f"{key}1", request) == Absent(outdated=(draft,))
     sent = await adapter.send(key, request | {DRAFT: draft})
     assert sent == Sent({"id": draft})
     assert await adapter.look_up(key, request) == await adapter.send(key, request | {DRAFT: draft}) == sent
     assert await adapter.look_up(f"{key}1", request) == sent  # as after a restore
     assert await adapter.look_up(new_key(), request) == Absent(lookalikes=(draft,))
-    assert await adapter.look_up(f"{key}1", adapter.bill(Invoice(**item | {"payable": "9"}))) == Absent(
-        lookalikes=(draft,)
-    )
+    for correction in ({"payable": "9"}, {"due": "2099-01-01"}, {"description": "Other"}):
+        assert await adapter.look_up(f"{key}1", adapter.bill(Invoice(**item | correction))) == Absent(
+            lookalikes=(draft,)
+        )
     assert await adapter.look_up(new_key(), adapter.bill(Invoice(**item | {"supplier": "Other"}))) == Absent()
     assert not await adapter.discard(draft)
     assert books[1](item["number"]) == [Decimal("1234.56")]

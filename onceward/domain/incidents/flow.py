@@ -129,6 +129,7 @@ def propose(
             prompt=prompt,
         ),
     )
+    work.next_round(now)
     work.advance(Phase.IN_REVIEW, now)
     reasons = [f"A model proposes this for the alert {data.alert.name}."]
     approval = approvals.request(work, now, subject=data.proposal.as_json(), reasons=reasons, period=period)
@@ -139,7 +140,6 @@ def follow_decision(work: Incident, now: datetime) -> None:
     decision = approvals.follow(work, now, approved=Phase.ACTING)
     if decision and decision.outcome is Outcome.REVISED:
         work.data.feedback.append(decision.reason or "")
-        work.next_round(now)
         work.input_id, work.data.proposal = digest(work.approvals[-1].id, "feedback")[:32], None
         work.advance(Phase.PROPOSING, now)
     elif work.phase == Phase.ACTING and work.data.proposal and isinstance(work.data.proposal.action, Nothing):

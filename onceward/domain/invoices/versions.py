@@ -3,6 +3,7 @@
 from onceward.domain.base import Model, optional
 from onceward.domain.invoices.invoice import Invoice
 
+_OLD_XML = "xml"
 HEADLINE = ("issued", "currency", "payable")
 _DETAILS = {
     "due": "due date",
@@ -22,7 +23,7 @@ class Version(Model):
     @property
     def syntax(self) -> str:
         """Empty for JSON and CSV. For an e-invoice that 0.2.0 stored, only its tax shows that it was one."""
-        return self.content.partition(":")[0] if self.content else "xml" * (self.invoice.tax is not None)
+        return self.content.partition(":")[0] if self.content else _OLD_XML * (self.invoice.tax is not None)
 
 
 def changes(known: Version, sent: Version, *, replaceable: bool) -> list[str]:
@@ -36,11 +37,21 @@ def changes(known: Version, sent: Version, *, replaceable: bool) -> list[str]:
         was, now = getattr(old, name), getattr(new, name)
         if was != now and (same_syntax or (_stated(now) and (_stated(was) or replaceable))):
             found.append(words)
-    if same_syntax:  # an e-invoice's description is made up from its lines, and a type has a default
+    # An e-invoice's description is made up from its lines, and a type has a default.
+    if same_syntax or (known.syntax == _OLD_XML and sent.content):
         found += [words for name, words in _OWN_TO_A_SYNTAX.items() if getattr(old, name) != getattr(new, name)]
-    if same_syntax and not found and known.content != sent.content:
+    elif replaceable and not sent.syntax and new.description not in (None, old.description):
+        found.append("description")
+    if not found and _says_more(known, sent, replaceable):
         found.append("other details")
     return found
+
+
+def _says_more(known: Version, sent: Version, replaceable: bool) -> bool:
+    """Whether two e-invoices differ in something that is not read from them."""
+    if known.syntax == _OLD_XML:
+        return replaceable and bool(sent.content) and known.document != sent.document
+    return known.syntax == sent.syntax and known.content != sent.content
 
 
 def _stated(value: object) -> bool:
