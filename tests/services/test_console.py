@@ -121,7 +121,9 @@ def test_an_operator_finds_work_and_is_offered_only_safe_resolutions(page, sign_
     page.keyboard.press("Enter")
     page.wait_for_url(re.compile("key="))
     page.get_by_role("link", name=number).click()
-    expect(page.locator("section form button")).to_have_text(["It happened", "It did not happen: send it again"])
+    expect(page.locator("section form button")).to_have_text(
+        ["It happened", "It did not happen: send it", "Abandon the work"]
+    )
     page.get_by_label("What you found").fill("The warehouse has it.")
     page.get_by_label("provider's id").fill("W-1")
     page.get_by_role("button", name="It happened").click()

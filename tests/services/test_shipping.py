@@ -66,7 +66,7 @@ def test_funcignore_leaves_exactly_what_the_zip_holds(packaged):
 def test_the_zip_posts_an_invoice_under_func_with_only_its_own_requirements(tmp_path, packaged):
     shutil.unpack_archive(packaged, app := tmp_path / "app")
     python = environment(tmp_path / "venv", "-r", app / "requirements.txt") / "python"
-    only_these = {"languageWorkers__python__defaultExecutablePath": str(python), "PYTHONPATH": ""}
+    only_these = {"languageWorkers:python:defaultExecutablePath": str(python), "PYTHONPATH": ""}
     with Stack(tmp_path / "data", Host.FUNC, overrides=only_these, app=app) as stack:
         clerk, item = stack.client("clerk", "invoices.submit"), invoice()
         clerk.wait(clerk.start("invoices", item)["workId"], "posted")
