@@ -1,13 +1,17 @@
 import azure.durable_functions as df
 import azure.functions as func
 
-import activities
-import api.trigger
-import entities
-import orchestrators
+import onceward
 
-# The app checks OIDC tokens itself; function keys would name nobody.
 app = df.DFApp(http_auth_level=func.AuthLevel.ANONYMOUS)
 
-for blueprint in (api.trigger.blueprint, *orchestrators.BLUEPRINTS, *activities.BLUEPRINTS, *entities.BLUEPRINTS):
-    app.register_blueprint(blueprint)
+onceward.mount(
+    app,
+    "orchestrators.invoices",
+    "orchestrators.tenants",
+    "orchestrators.subscriptions",
+    "orchestrators.articles",
+    "orchestrators.incidents",
+    "orchestrators.orders",
+    catch_all=True,
+)

@@ -1,71 +1,73 @@
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
-import azure.durable_functions as df
-
-from activities.step import step
-from activities.tenants import delete, no_stray_claim, within_budget
-from onceward.domain.phases import TenantPhase as Phase
-from onceward.domain.tenants import cleanup, ownership
-from onceward.domain.tenants.attempt import DEPLOYMENT, GROUP, SETTLED, TENANT, Aftermath, TenantData
-from onceward.domain.work import widening
-from onceward.ledger.records import utcnow
-from onceward.ledger.turn import Turn, unchanged
-from onceward.services import Services
+from activities.tenants import delete, no_stray_claim, submit_deployment, within_budget
+from onceward import Failed
+from onceward.lowlevel import Step, StepContext, next_backoff, unchanged, utcnow
+from scenarios.tenants import cleanup, ownership
+from scenarios.tenants.attempt import DEPLOYMENT, GROUP, SETTLED, Aftermath, TenantData, tenants
+from scenarios.tenants.onboarding import CLEANING, Tenant
+from scenarios.tenants.phases import TenantPhase as Phase
+from scenarios.tenants.providers import provisioning
+from scenarios.tenants.settings import TenantSettings
 
 if TYPE_CHECKING:
-    from onceward.providers.provisioning import Provisioning
-
-blueprint = df.Blueprint()
+    from scenarios.tenants.provisioning import Provisioning
 
 
-@step(blueprint, TENANT, Phase.DRAINING)
+@tenants.activity(Phase.DRAINING)
 @within_budget
-async def drain_attempt(turn: Turn[TenantData], app: Services, arm: "Provisioning") -> None:
+async def drain_attempt(ctx: StepContext[TenantData], arm: "Provisioning") -> None:
     """Waits until nothing that the attempt submitted can still create anything."""
-    data, poll = turn.work.data, app.tenant_settings.poll
+    data, poll = ctx.work.data, TenantSettings.get().poll
     for name, target in arm.creations.items():
-        if not await turn.withdraw(name, target):
+        if not await ctx.withdraw(name, target):
             return
     aftermath: Aftermath | None = Aftermath()
-    if ownership.made(turn.work, DEPLOYMENT):
+    if ownership.made(ctx.work, DEPLOYMENT):
         request = {"id": data.deployment_id}
-        await turn.perform("cancel", arm.cancel, request=request, authority=cleanup.AUTHORITY, then=unchanged)
-        aftermath = await turn.read(arm.environments.aftermath(data.deployment_id), poll)
-    elif ownership.made(turn.work, GROUP):
-        founding = await turn.read(arm.environments.founding(data.group_id), poll)
+        await ctx.perform("cancel", arm.cancel, request=request, authority=cleanup.AUTHORITY, then=unchanged)
+        aftermath = await ctx.read(arm.environments.aftermath(data.deployment_id), poll)
+    elif ownership.made(ctx.work, GROUP):
+        founding = await ctx.read(arm.environments.founding(data.group_id), poll)
         aftermath = Aftermath(unsettled=[] if founding.state in SETTLED else [data.group_id]) if founding else None
     if aftermath:
-        await turn.change(partial(cleanup.follow_drain, aftermath=aftermath, poll=poll))
+        await ctx.change(partial(cleanup.follow_drain, aftermath=aftermath, poll=poll))
 
 
-@step(blueprint, TENANT, Phase.DELETING)
+@tenants.activity(Phase.DELETING, gives=bool)
 @within_budget
-async def delete_next_resource(turn: Turn[TenantData], app: Services, arm: "Provisioning") -> None:
-    """Confirms the last delete, then checks ownership afresh for the next."""
-    poll = app.tenant_settings.poll
-    if accepted := cleanup.accepted_deletion(turn.work):
+async def delete_resources(ctx: StepContext[TenantData], arm: "Provisioning") -> None:
+    """One at a time: confirms the last delete, then checks ownership afresh. Gives whether a claim may still arrive."""
+    poll = TenantSettings.get().poll
+    if accepted := cleanup.accepted_deletion(ctx.work):
         name, effect = accepted
-        outcome = await turn.read(arm.environments.is_gone(effect.request, effect.receipt or {}), poll)
+        outcome = await ctx.read(arm.environments.is_gone(effect.request, effect.receipt or {}), poll)
         if outcome is not None:
-            await turn.change(partial(cleanup.follow_deletion, name=name, outcome=outcome, poll=poll))
+            await ctx.change(partial(cleanup.follow_deletion, name=name, outcome=outcome, poll=poll))
         if outcome is not True:
             return
-    if not (inventory := await turn.read(arm.environments.inventory(turn.work.data), poll)):
+    if not (inventory := await ctx.read(arm.environments.inventory(ctx.work.data), poll)):
         return
-    if doubts := ownership.doubts(turn.work, inventory):
-        await turn.change(partial(cleanup.keep, doubts=doubts))
-    elif victim := ownership.next_to_delete(turn.work, inventory):
-        await delete(turn, arm, victim)
+    if doubts := ownership.doubts(ctx.work, inventory):
+        await ctx.change(partial(cleanup.keep, doubts=doubts))
+    elif victim := ownership.next_to_delete(ctx.work, inventory):
+        await delete(ctx, arm, victim)
     else:
-        await turn.change(cleanup.finish)
+        await ctx.change(cleanup.finish)
 
 
-@step(blueprint, TENANT, Phase.WATCHING)
-async def watch_name(turn: Turn[TenantData], app: Services) -> None:
+@tenants.activity(Phase.WATCHING)
+async def watch_name(ctx: StepContext[TenantData]) -> None:
     """Removes the empty record that a stray claim makes, until none can arrive."""
-    data, settings, began = turn.work.data, app.tenant_settings, utcnow()
-    arm = await app.provisioning(data.attempt.site.template)
-    pause = widening(turn.work.entered_at, began, settings.poll) - began
-    clear = await no_stray_claim(turn, arm, pause)
-    await turn.change(partial(cleanup.follow_watch, looked_at=began, clear=clear, period=settings.watch, pause=pause))
+    data, settings, began = ctx.work.data, TenantSettings.get(), utcnow()
+    arm = await provisioning(data)
+    pause = next_backoff(ctx.work.entered_at, began, settings.poll) - began
+    clear = await no_stray_claim(ctx, arm, pause)
+    await ctx.change(partial(cleanup.follow_watch, looked_at=began, clear=clear, period=settings.watch, pause=pause))
+
+
+@tenants.upgrade
+def branches_taken(work: Tenant) -> dict[Step[Any], Any]:
+    failed: dict[Step[Any], Any] = {submit_deployment: Failed} if work.phase in CLEANING else {}
+    return failed | ({delete_resources: True} if work.phase == Phase.WATCHING else {})

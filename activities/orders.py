@@ -1,33 +1,46 @@
-from functools import partial
+from datetime import timedelta
+from typing import Annotated
 
-import azure.durable_functions as df
+from pydantic import Field
 
-from activities.step import step
-from onceward.domain import approvals, orders
-from onceward.domain.effects import Contract
-from onceward.domain.orders import ORDER, Order, Phase
-from onceward.ledger.turn import Turn
-from onceward.providers.webhooks import SIGNATURE_LIFE, WebhookTarget
-from onceward.services import Services
-from onceward.settings.orders import OrderSettings
-
-blueprint = df.Blueprint()
+from onceward import Duration, Model, Name, Review, Settings, SigningKey, Url, Workflow, WorkId
+from onceward.http import SIGNATURE_LIFE, send_webhook
 
 
-@step(blueprint, ORDER, Phase.VALIDATED)
-async def ask_about_order(turn: Turn[Order], _: Services) -> None:
-    await turn.change(orders.ask)
+class Order(Model):
+    number: Name
+    item: Name
+    quantity: Annotated[int, Field(ge=1, le=1000)]
 
 
-@step(blueprint, ORDER, Phase.WAITING_FOR_APPROVAL)
-async def read_order_decision(turn: Turn[Order], _: Services) -> None:
-    await turn.change(partial(approvals.follow, approved=Phase.APPROVED))
+class OrderSettings(Settings, env_prefix="ONCEWARD_ORDERS_"):
+    """The order check."""
+
+    url: Url = Field(description="Receives a signed CloudEvent for each approved order.")
+    secret: SigningKey = Field(description="Standard Webhooks secret for it.")
+    key_window: Duration = Field(
+        timedelta(0), description="How long it ignores a repeated key: 6 minutes or more, or 0."
+    )
+    timeout: Duration = Field(timedelta(seconds=15), description="How long to wait for a reply.")
 
 
-@step(blueprint, ORDER, Phase.APPROVED)
-async def publish_order(turn: Turn[Order], app: Services) -> None:
-    settings = app.load(OrderSettings)
-    check = "Ask the receiver if it has this event's id."
-    contract = Contract(settings.timeout, check, key_window=settings.key_window, request_life=SIGNATURE_LIFE)
-    target = WebhookTarget(settings.url, settings.secret, app.http, contract, "application/cloudevents+json")
-    await turn.perform(orders.PUBLISH, target, request=orders.event(turn.work), then=orders.follow_publishing)
+orders = Workflow("order", Order, key=lambda order: order.number, first_phase="validated")
+
+
+@orders.approval(within=timedelta(days=7), phase="waiting_for_approval")
+def review(order: Order) -> Review:
+    return Review(reasons=["Every order is checked by a person."])
+
+
+@orders.effect(
+    needs=review,
+    phase="approved",
+    timeout=lambda: OrderSettings.get().timeout,
+    key_window=lambda: OrderSettings.get().key_window,
+    request_life=SIGNATURE_LIFE,
+)
+async def publish(order: Order, key: str, work_id: WorkId, settings: OrderSettings) -> None:
+    event = {"specversion": "1.0", "type": "order.approved", "source": "/onceward/orders", "id": work_id}
+    await send_webhook(
+        settings.url, settings.secret, key, event | {"data": order.as_json()}, "application/cloudevents+json"
+    )

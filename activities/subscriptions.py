@@ -1,83 +1,94 @@
 from functools import partial
 
-import azure.durable_functions as df
+from onceward.lowlevel import Finding, Json, StepContext, Untraceable, Watermark, next_backoff, utcnow
+from scenarios.subscriptions import cycles, payments
+from scenarios.subscriptions.payments import AUTHORITY, CHARGE, INTENT, VOID
+from scenarios.subscriptions.phases import SubscriptionPhase as Phase
+from scenarios.subscriptions.providers import stripe
+from scenarios.subscriptions.settings import BillingSettings
+from scenarios.subscriptions.subscription import Subscription, SubscriptionData, subscriptions
 
-from activities.step import step
-from onceward.domain.billing import cycles, payments
-from onceward.domain.billing.payments import AUTHORITY, CHARGE, INTENT, VOID
-from onceward.domain.billing.subscription import SUBSCRIPTION, SubscriptionData
-from onceward.domain.phases import SubscriptionPhase as Phase
-from onceward.domain.records import Watermark
-from onceward.domain.work import widening
-from onceward.ledger.records import utcnow
-from onceward.ledger.turn import Turn
-from onceward.services import Services
-from onceward.settings.billing import BillingSettings
-
-blueprint = df.Blueprint()
-
-type Billing = Turn[SubscriptionData]
+type Billing = StepContext[SubscriptionData]
 
 
-@step(blueprint, SUBSCRIPTION, Phase.SCHEDULED)
-async def open_cycle(turn: Billing, app: Services) -> None:
-    await turn.change(partial(cycles.open_cycle, grace=app.load(BillingSettings).grace))
+@subscriptions.activity(Phase.SCHEDULED)
+async def open_cycle(ctx: Billing) -> None:
+    await ctx.change(partial(cycles.open_cycle, grace=BillingSettings.get().grace))
 
 
-@step(blueprint, SUBSCRIPTION, Phase.COLLECTING)
-async def collect_payment(turn: Billing, app: Services) -> None:
-    if not turn.work.data.cycle.attempt.intent:
-        await turn.perform(
+@subscriptions.activity(Phase.COLLECTING)
+async def collect_payment(ctx: Billing) -> None:
+    if not ctx.work.data.cycle.attempt.intent:
+        await ctx.perform(
             INTENT,
-            app.stripe.prepare,
-            request=payments.intent_request(turn.work),
+            stripe().prepare,
+            request=payments.intent_request(ctx.work),
             authority=AUTHORITY,
             allowed=payments.may_prepare,
             then=payments.follow_intent,
         )
-    if not turn.holds or not (intent := turn.work.data.cycle.attempt.intent):
+    if not ctx.holds or not (intent := ctx.work.data.cycle.attempt.intent):
         return
-    if payments.must_void(turn.work):
-        await _void(turn, app, intent)
-    elif turn.work.has(CHARGE, Watermark.SENT):
-        await _read(turn, app, intent)
+    if payments.must_void(ctx.work):
+        await _void(ctx, intent)
+    elif ctx.work.has(CHARGE, Watermark.SENT):
+        await _read(ctx, intent)
     else:
-        await turn.perform(
+        await ctx.perform(
             CHARGE,
-            app.stripe.charge,
+            stripe().charge,
             request={"id": intent},
             authority=AUTHORITY,
             allowed=payments.authorise,
-            then=partial(payments.follow_charge, least=turn.first_retry),
+            then=partial(payments.follow_charge, least=ctx.first_retry),
         )
-    if turn.holds:
-        await turn.change(partial(payments.keep_to_grace, grace=app.load(BillingSettings).grace))
+    if ctx.holds:
+        await ctx.change(partial(payments.keep_to_grace, grace=BillingSettings.get().grace))
 
 
-@step(blueprint, SUBSCRIPTION, Phase.RETRYING, Phase.PAST_DUE)
-async def follow_setback(turn: Billing, app: Services) -> None:
+@subscriptions.activity(Phase.RETRYING)
+async def wait_to_retry(ctx: Billing) -> None:
+    await _follow_setback(ctx)
+
+
+@subscriptions.activity(Phase.PAST_DUE)
+async def wait_for_the_customer(ctx: Billing) -> None:
+    await _follow_setback(ctx)
+
+
+@subscriptions.witness
+async def find_payment(_work: Subscription, name: str, request: Json) -> Finding:
+    return await stripe().find_payment(request["id"]) if name == CHARGE else Untraceable()
+
+
+@subscriptions.check("Stripe")
+async def ping_stripe() -> None:
+    await stripe().ping()
+
+
+async def _follow_setback(ctx: Billing) -> None:
     """A declined intent can still be paid, so it is watched, and cancelled before anything takes its place."""
-    rules, attempt = app.load(BillingSettings), turn.work.data.cycle.attempt
+    rules, attempt = BillingSettings.get(), ctx.work.data.cycle.attempt
     if attempt.intent and not attempt.closed:
-        if payments.is_time_to_move(turn.work, utcnow(), rules.retry_after, rules.grace):
-            await _void(turn, app, attempt.intent)
-            if not (turn.holds and turn.work.data.cycle.attempt.closed):
+        if payments.is_time_to_move(ctx.work, utcnow(), rules.retry_after, rules.grace):
+            await _void(ctx, attempt.intent)
+            if not (ctx.holds and ctx.work.data.cycle.attempt.closed):
                 return
-        elif not await _read(turn, app, attempt.intent) or turn.work.run.expected is None:
+        elif not await _read(ctx, attempt.intent) or ctx.work.run.expected is None:
             return
-    await turn.change(
-        partial(payments.move_or_wait, retry_after=rules.retry_after, grace=rules.grace, least=turn.first_retry)
+    await ctx.change(
+        partial(payments.move_or_wait, retry_after=rules.retry_after, grace=rules.grace, least=ctx.first_retry)
     )
 
 
-async def _void(turn: Billing, app: Services, intent: str) -> None:
-    follow = partial(payments.follow_void, least=turn.first_retry)
-    await turn.perform(VOID, app.stripe.void, request={"id": intent}, authority=AUTHORITY, then=follow)
+async def _void(ctx: Billing, intent: str) -> None:
+    follow = partial(payments.follow_void, least=ctx.first_retry)
+    await ctx.perform(VOID, stripe().void, request={"id": intent}, authority=AUTHORITY, then=follow)
 
 
-async def _read(turn: Billing, app: Services, intent_id: str) -> bool:
+async def _read(ctx: Billing, intent_id: str) -> bool:
     now = utcnow()
-    intent = await turn.read(app.stripe.read(intent_id), widening(turn.work.entered_at, now, turn.first_retry) - now)
+    intent = await ctx.read(stripe().read(intent_id), next_backoff(ctx.work.entered_at, now, ctx.first_retry) - now)
     if intent:
-        await turn.change(partial(payments.observe, intent=intent, least=turn.first_retry))
+        await ctx.change(partial(payments.observe, intent=intent, least=ctx.first_retry))
     return intent is not None

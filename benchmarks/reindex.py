@@ -12,8 +12,8 @@ from opensearchpy import OpenSearch, helpers
 from benchmarks import sides
 from benchmarks.scale import seconds
 from onceward.domain.base import Json
-from onceward.local.sandbox.cms import TOKEN
 from onceward.local.stack import Host
+from scenarios.articles.local.cms import TOKEN
 
 COUNT = 10_000
 

@@ -15,11 +15,13 @@ from benchmarks.counts import storage_cost
 from benchmarks.races import Bills
 from benchmarks.sides import invoices
 from onceward.domain.base import Json
+from onceward.local.apps import BUNDLED
+from onceward.local.client import Client
 from onceward.local.drill.runner import Runner
-from onceward.local.drill.stories import STORIES
 from onceward.local.drill.story import Story
 from onceward.local.drill.tags import Tags
-from onceward.local.stack import APP, Host, Stack
+from onceward.local.kits import kits_of
+from onceward.local.stack import Host, Stack
 from onceward.local.waiting import until
 
 
@@ -34,7 +36,7 @@ def seconds(action: Callable[[], object], tries: int = 1) -> float:
 
 
 def _command(*words: object) -> Callable[[], object]:
-    return partial(subprocess.run, [sys.executable, *map(str, words)], check=True, capture_output=True, cwd=APP)
+    return partial(subprocess.run, [sys.executable, *map(str, words)], check=True, capture_output=True, cwd=BUNDLED)
 
 
 def _csv(stack: Stack, items: list[dict[str, str]]) -> Path:
@@ -43,13 +45,17 @@ def _csv(stack: Stack, items: list[dict[str, str]]) -> Path:
     return path
 
 
+def _submit(clerk: Client, file: Path) -> Json:
+    return clerk.start("invoices", files=[("file", (file.name, file.read_bytes()))])
+
+
 def _batch(count: int) -> Json:
     with sides.product(Host.EMBEDDED) as stack:
         items, clerk = invoices(count), stack.client("clerk", "invoices.submit")
         file = _csv(stack, items)
         check = seconds(_command("-m", "onceward", "invoices", "check", file, "--json"))
         started = time.time()
-        work_id = clerk.submit([file])["workId"]
+        work_id = _submit(clerk, file)["workId"]
         acknowledged = time.time() - started
         each = (Bills(stack).last(items, 3600) - started) / count
         memory = max(process.memory_info().rss for process in stack.worker_processes())
@@ -93,7 +99,7 @@ def batch() -> Json:
 
 def _idle_minute(count: int) -> int:
     with sides.product(Host.EMBEDDED, {"ONCEWARD_HOUSEKEEPING_SCHEDULE": "2 * * * * *"}, storage_faults=True) as stack:
-        stack.client("clerk", "invoices.submit").submit([_csv(stack, invoices(count, large=True))])
+        _submit(stack.client("clerk", "invoices.submit"), _csv(stack, invoices(count, large=True)))
         until(lambda: len(stack.sandbox.state("notification")) == count, "every approval request", 3600)
         time.sleep(20 + (3.5 - time.time() - 20) % 5)  # past the last reminders, and between two sweeps
         return storage_cost(stack.sandbox, partial(time.sleep, 60))["requests"]
@@ -106,14 +112,15 @@ def idle() -> Json:
 
 def scenarios() -> Json:
     """Each of the drill's stories with no fault, 3 and then 30 at once. The times include the actors' polling."""
-    tags, found = Tags(), {}
-    with sides.product(Host.EMBEDDED, tags.settings()) as stack, ThreadPoolExecutor(30) as pool:
-        runner = Runner(stack, STORIES, tags, lambda _: None)
+    tags, kits, found = Tags(), kits_of(BUNDLED), {}
+    stories = [story for kit in kits for story in kit.stories]
+    with sides.product(Host.EMBEDDED, tags.settings(kits)) as stack, ThreadPoolExecutor(30) as pool:
+        runner = Runner(stack, stories, tags, lambda _: None)
 
         def play(story: Story, count: int) -> None:
             list(pool.map(runner.play, [runner.case(story) for _ in range(count)]))
 
-        for story in STORIES:
+        for story in stories:
             play(story, 1)
             found[story.name] = {f"secondsFor{count}": seconds(partial(play, story, count)) for count in (3, 30)}
         assert not any(case.stuck or case.stopped for case in runner.cases)

@@ -9,8 +9,9 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
+from onceward.local.apps import BUNDLED
 from onceward.local.processes import CannotStart, Service, free_port
-from onceward.local.stack import APP, Host, Stack
+from onceward.local.stack import Host, Stack
 
 # Pacing stays on, at a rate that never makes a call wait.
 SETTINGS = {"ONCEWARD_XERO_CALLS_PER_MINUTE": "1000000", "ONCEWARD_XERO_CALLS_PER_DAY": "100000000"}
@@ -45,7 +46,7 @@ def product(host: Host, settings: dict[str, str] | None = None, **options: Any) 
 @contextmanager
 def plain(host: Host) -> Iterator[Stack]:
     with tempfile.TemporaryDirectory() as folder:
-        for file in (APP / "host.json", Path(__file__).with_name("plain") / "function_app.py"):
+        for file in (BUNDLED / "host.json", Path(__file__).with_name("plain") / "function_app.py"):
             shutil.copy(file, folder)
         with product(host, app=Path(folder)) as stack:
             yield stack
@@ -72,7 +73,7 @@ def temporal() -> Iterator[Stack]:
         running.callback(server.kill)
         server.wait_for(f"http://127.0.0.1:{web}/api/v1/namespaces/default", "REGISTERED")
         command = [sys.executable, "-m", "benchmarks.temporal_app", stack.ports["host"], f"127.0.0.1:{port}"]
-        worker = Service("The Temporal worker", command, stack.log("host"), stack.settings(), APP)
+        worker = Service("The Temporal worker", command, stack.log("host"), stack.settings(), BUNDLED)
         running.callback(worker.kill)
         worker.wait_for(f"{stack.url}/api/health", "storage")
         yield stack

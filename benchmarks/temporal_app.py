@@ -3,7 +3,6 @@
 import asyncio
 import sys
 from datetime import UTC, datetime
-from functools import partial
 from typing import Any
 
 import uvicorn
@@ -12,42 +11,42 @@ from temporalio import activity
 from temporalio.client import Client
 from temporalio.worker import UnsandboxedWorkflowRunner, Worker
 
-from api.app import app
-from api.context import current_engine
+from activities.invoices import post_invoice, review
 from benchmarks.temporal_flow import InvoiceFlow
-from onceward.domain import approvals
-from onceward.domain.invoices import flow
-from onceward.domain.invoices.invoice import Invoice
-from onceward.domain.phases import InvoicePhase
-from onceward.domain.step import Step, instance_id
-from onceward.ledger.turn import Turn
-from onceward.services import services
+from function_app import app as function_app
+from onceward.domain.checkpoint import Checkpoint, instance_id
+from onceward.ledger.records import Record
+from onceward.mounting import mounted
+from onceward.runtime.services import services
+from onceward.web.app import build
+from onceward.web.context import current_engine, current_registry
+from scenarios.invoices.flow import InvoiceData, invoices
+from scenarios.invoices.invoice import Invoice
+from scenarios.invoices.providers import rules
 
 
-async def _turn(work_id: str) -> Turn[flow.InvoiceData]:
-    return Turn(await services().ledger.open(work_id, flow.INVOICE.record), services().settings.first_retry)
+async def _record(work_id: str) -> Record[InvoiceData]:
+    return await services().ledger.open(work_id, invoices.record)
 
 
 @activity.defn
 async def extract(work_id: str) -> dict[str, Any]:
-    return (await _turn(work_id)).work.data.invoice.as_json()
+    return (await _record(work_id)).work.data.invoice.as_json()
 
 
 @activity.defn
 async def validate(extracted: dict[str, Any]) -> str:
-    return services().invoice_rules.route(Invoice(**extracted), datetime.now(UTC).date())[0].value
+    return rules().route(Invoice(**extracted), datetime.now(UTC).date())[0].value
 
 
 @activity.defn
 async def read_decision(work_id: str) -> None:
-    await (await _turn(work_id)).change(partial(approvals.follow, approved=InvoicePhase.APPROVED))
+    await invoices.perform(review, await _record(work_id))
 
 
 @activity.defn
 async def post(work_id: str) -> None:
-    turn, accounting = await _turn(work_id), services().accounting
-    bill, authority = accounting.bill(turn.work.data.invoice), flow.authority(turn.work)
-    await turn.perform(flow.BILL, accounting, request=bill, authority=authority, then=flow.follow_posting)
+    await invoices.perform(post_invoice, await _record(work_id))
 
 
 class TemporalEngine:
@@ -56,7 +55,7 @@ class TemporalEngine:
     def __init__(self, client: Client) -> None:
         self._client = client
 
-    async def start(self, orchestrator: str, step: Step) -> None:
+    async def start(self, orchestrator: str, step: Checkpoint) -> None:
         name = instance_id(step["work_id"], step["run"])
         await self._client.start_workflow(
             orchestrator, step["work_id"], id=name, task_queue="invoices", request_eager_start=True
@@ -70,9 +69,11 @@ class TemporalEngine:
 async def main(port: int, server: str) -> None:
     client = await Client.connect(server)
     engine: Any = TemporalEngine(client)
+    app = build(registry := mounted[function_app])
 
     async def serve(scope: Scope, receive: Receive, send: Send) -> None:
         current_engine.set(engine)
+        current_registry.set(registry)
         await app(scope, receive, send)
 
     async with Worker(

@@ -1,5 +1,1 @@
-"""Serialised counters. They authorise nothing, and losing one loses no work."""
-
-from entities import article, pacer
-
-BLUEPRINTS = (article.blueprint, pacer.blueprint)
+"""The scenarios' entities. They authorise nothing, and losing one loses no work."""

@@ -1,1 +1,52 @@
-"""Onceward: each external effect happens once and as authorised, or the work stops for a person."""
+"""Workflows on Azure Durable Functions whose effects happen once, as authorised, or stop for a person.
+
+These are the names that a workflow is written in. `lowlevel`, `http`, `api` and `kit` are public too, and nothing else
+is. docs/reference.md describes them.
+"""
+
+from onceward.domain.base import Model, Name, Text
+from onceward.domain.checkpoint import Pace
+from onceward.domain.effects import NotTaken, Refused, Unknown
+from onceward.domain.outcomes import Cancelled, Expired, Failed, Interrupted, Rejected, SentBack, TimedOut, Withdrawn
+from onceward.mounting import mount
+from onceward.runtime.approval import Review
+from onceward.runtime.effect import Allowed
+from onceward.runtime.errors import DefinitionError
+from onceward.runtime.parameters import Feedback, WorkId
+from onceward.runtime.process import Run, Steps
+from onceward.runtime.settings import Duration, Secret, Settings, SigningKey, Url
+from onceward.runtime.waits import Webhook
+from onceward.runtime.workflow import Workflow
+
+__all__ = [
+    "Allowed",
+    "Cancelled",
+    "DefinitionError",
+    "Duration",
+    "Expired",
+    "Failed",
+    "Feedback",
+    "Interrupted",
+    "Model",
+    "Name",
+    "NotTaken",
+    "Pace",
+    "Refused",
+    "Rejected",
+    "Review",
+    "Run",
+    "Secret",
+    "SentBack",
+    "Settings",
+    "SigningKey",
+    "Steps",
+    "Text",
+    "TimedOut",
+    "Unknown",
+    "Url",
+    "Webhook",
+    "Withdrawn",
+    "WorkId",
+    "Workflow",
+    "mount",
+]

@@ -1,32 +1,42 @@
 from contextlib import suppress
 
-import azure.durable_functions as df
 from durabletask import task
 from durabletask.entities import EntityInstanceId
 
-from onceward.domain.phases import ArticlePhase, ReindexPhase
-from orchestrators.steps import Run, Steps, orchestration
-
-blueprint = df.Blueprint()
+from activities.articles import close_article, sync_article
+from activities.reindex import compare_pages
+from entities.articles import VERSIONS
+from onceward import Run, Steps
+from onceward.lowlevel import Driver, Tasks
+from scenarios.articles.article import articles
+from scenarios.articles.phases import ArticlePhase, ReindexPhase
+from scenarios.articles.reindex import reindexes
 
 PASSES = 5
 
 
-@orchestration(blueprint)
-def article(run: Run) -> Steps:
+@articles.orchestrator
+def article(run: Driver) -> Tasks[None]:
     """After its passes, a controller whose article is still behind continues as new."""
-    revisions = EntityInstanceId("revisions", run.step["work_id"])
     for _ in range(PASSES):
-        if run.at(ArticlePhase.BEHIND):
-            with suppress(task.TaskFailedError):  # the ledger has the same marks, and it alone decides
-                observed, applied = yield run.ctx.call_entity(revisions, "merge", run.step.get("marks", [0, 0]))
-                run.ctx.set_custom_status({"observed": observed, "applied": applied})
-            yield from run.do("sync_article")
-            run.ctx.signal_entity(revisions, "merge", run.step.get("marks", [0, 0]))
+        if not run.at(ArticlePhase.BEHIND):
+            return
+        observed, applied = yield from versions(run)
+        if applied < observed:
+            yield from run.do(sync_article)
+        else:
+            yield from run.do(close_article)  # which leaves it open if a notice has just come
 
 
-@orchestration(blueprint)
-def reindex(run: Run) -> Steps:
-    while run.at(ReindexPhase.COMPARING):
-        yield from run.do("reconcile_page")
-        run.start_children("article")
+def versions(run: Driver) -> Tasks[list[int]]:
+    marks = run.checkpoint.get("marks") or [0, 0, 0]
+    with suppress(task.TaskFailedError):  # an entity call has no retry policy, and the marks alone will do
+        marks = yield run.ctx.call_entity(EntityInstanceId(VERSIONS, run.checkpoint["work_id"]), "merge", marks)
+    run.ctx.set_custom_status({"observed": marks[1], "applied": marks[2]})
+    return marks[1:]
+
+
+@reindexes.orchestrator
+def reindex(run: Run) -> Steps[str]:
+    every_article_was_readable = yield from run.do(compare_pages)
+    return ReindexPhase.RECONCILED if every_article_was_readable else run.failed(ReindexPhase.RECONCILED)

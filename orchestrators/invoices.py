@@ -1,28 +1,35 @@
-import azure.durable_functions as df
-
-from onceward.domain.invoices.flow import ENDS
-from onceward.domain.phases import BatchPhase, InvoicePhase
-from orchestrators.steps import Run, Steps, orchestration
-
-blueprint = df.Blueprint()
-
-
-@orchestration(blueprint)
-def invoice(run: Run) -> Steps:
-    """The rules were applied at admission, so an invoice starts in review or approved."""
-    while run.at(InvoicePhase.IN_REVIEW):
-        yield from run.do("read_invoice_decision")
-    while run.at(InvoicePhase.APPROVED):
-        yield from run.do("post_invoice", calls=3)
-    while run.at(*ENDS):  # only after a request for a draft got no answer
-        yield from run.do("remove_stray_drafts", calls=1)
+from activities.batches import admit_rows, cancel_rows, wait_for_rows
+from activities.invoices import apply_rules, post_invoice, review
+from onceward import Expired, Interrupted, Rejected, Run, Steps
+from scenarios.invoices.batch import batches
+from scenarios.invoices.flow import invoices
+from scenarios.invoices.phases import BatchPhase, InvoicePhase
+from scenarios.invoices.rules import Route
 
 
-@orchestration(blueprint)
-def batch(run: Run) -> Steps:
-    """Each slice queues behind the invoices of the last, so a batch never runs far ahead of the workers."""
-    while run.at(BatchPhase.ADMITTING):
-        yield from run.do("admit_batch_rows")
-        run.start_children("invoice")
-    while run.at(BatchPhase.POSTING):
-        yield from run.do("check_batch")
+@invoices.orchestrator
+def invoice(run: Run) -> Steps[str]:
+    """A correction starts this over, and voids an open review."""
+    route = yield from run.do(apply_rules)
+    if route is Route.REJECT:
+        return run.failed(InvoicePhase.REJECTED)
+    if route is Route.REVIEW:
+        try:
+            yield from run.do(review)
+        except Rejected:
+            return run.failed(InvoicePhase.REJECTED)
+        except Expired:
+            return run.failed(InvoicePhase.EXPIRED)
+    yield from run.do(post_invoice)
+    return InvoicePhase.POSTED
+
+
+@batches.orchestrator
+def batch(run: Run) -> Steps[str]:
+    try:
+        yield from run.do(admit_rows)
+        every_row_was_admitted = yield from run.do(wait_for_rows)
+    except Interrupted:
+        yield from run.do(cancel_rows)
+        raise
+    return BatchPhase.PROCESSED if every_row_was_admitted else run.failed(BatchPhase.PROCESSED)

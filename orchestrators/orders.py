@@ -1,16 +1,9 @@
-import azure.durable_functions as df
-
-from onceward.domain.orders import Phase
-from orchestrators.steps import Run, Steps, orchestration
-
-blueprint = df.Blueprint()
+from activities.orders import orders, publish, review
+from onceward import Run, Steps
 
 
-@orchestration(blueprint)
-def order(run: Run) -> Steps:
-    while run.at(Phase.VALIDATED):
-        yield from run.do("ask_about_order")
-    while run.at(Phase.WAITING_FOR_APPROVAL):
-        yield from run.do("read_order_decision")
-    while run.at(Phase.APPROVED):
-        yield from run.do("publish_order")
+@orders.orchestrator
+def order(run: Run) -> Steps[str]:
+    yield from run.do(review)  # a rejection, an expiry or a withdrawal ends the work here
+    yield from run.do(publish)
+    return "sent"

@@ -1,32 +1,22 @@
-import azure.durable_functions as df
-
-from onceward.domain.phases import TenantPhase as Phase
-from orchestrators.steps import Run, Steps, orchestration
-
-blueprint = df.Blueprint()
-
-
-@orchestration(blueprint)
-def tenant(run: Run) -> Steps:
-    """A failure before activation, or a cancel, fences the attempt by moving it to draining."""
-    while run.at(Phase.CLAIMING, Phase.DEPLOYING, Phase.VERIFYING):
-        yield from run.child("provision")
-    while run.at(Phase.ACTIVATING):
-        yield from run.do("activate_tenant")
-    while run.at(Phase.DRAINING):
-        yield from run.do("drain_attempt")
-    while run.at(Phase.DELETING):
-        yield from run.do("delete_next_resource")
-    while run.at(Phase.WATCHING):
-        yield from run.do("watch_name")
+from activities.cleanup import delete_resources, drain_attempt, watch_name
+from activities.tenants import activate_tenant, check_readiness, submit_deployment, watch_deployment
+from onceward import Failed, Interrupted, Run, Steps
+from scenarios.tenants.attempt import tenants
+from scenarios.tenants.phases import TenantPhase as Phase
 
 
-@orchestration(blueprint, child=True)
-def provision(run: Run) -> Steps:
+@tenants.orchestrator
+def tenant(run: Run) -> Steps[str]:
     """ARM orders and parallelises the resources. This only submits one deployment and watches it."""
-    while run.at(Phase.CLAIMING):
-        yield from run.do("submit_deployment")
-    while run.at(Phase.DEPLOYING):
-        yield from run.do("watch_deployment")
-    while run.at(Phase.VERIFYING):
-        yield from run.do("check_readiness")
+    try:
+        yield from run.do(submit_deployment)
+        yield from run.do(watch_deployment)
+        yield from run.do(check_readiness)
+        yield from run.do(activate_tenant)  # its trouble goes to a person, and deletes nothing
+    except (Failed, Interrupted):
+        yield from run.do(drain_attempt)
+        a_claim_may_still_arrive = yield from run.do(delete_resources)
+        if a_claim_may_still_arrive:
+            yield from run.do(watch_name)
+        return run.failed(Phase.CLEANED_UP)
+    return Phase.ACTIVE

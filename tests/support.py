@@ -12,8 +12,9 @@ import httpx
 import pytest
 from azure.data.tables import TableClient
 
-from onceward.domain.people import Caller, Person
-from onceward.domain.work import Kind, Request, Work
+from onceward.domain.kind import Kind
+from onceward.domain.people import Caller, Person, Verb
+from onceward.domain.work import Submission, Work
 from onceward.local.client import Refusal
 
 ROOT = Path(__file__).parents[1]
@@ -21,7 +22,9 @@ PUBLIC_INVOICES = ROOT.parent / "shared/invoices"
 needs_public_invoices = pytest.mark.skipif(
     not PUBLIC_INVOICES.is_dir(), reason="the XRechnung test files are not in ../shared/invoices"
 )
-UBL = (ROOT / "onceward/local/demo/invoice.xml").read_text()
+UBL = (ROOT / "tests/samples/invoice.xml").read_text()
+SCENARIOS = ("invoices", "tenants", "subscriptions", "articles", "incidents", "orders")
+ALL_ROLES = [f"{scenario}.{verb}" for scenario in SCENARIOS for verb in Verb]
 APPS = [f"app{number}" for number in range(30)]
 T0 = datetime(2027, 1, 4, 9, tzinfo=UTC)
 
@@ -44,12 +47,17 @@ def as_csv(invoices):
     return "\n".join([",".join(invoices[0]), *(",".join(item.values()) for item in invoices)]).encode()
 
 
+def submit(clerk, files, key=None, **spelling):
+    parts = [("file", (path.name, path.read_bytes())) for path in files]
+    return clerk.start("invoices", key=key, files=parts, params=spelling)
+
+
 def caller(name, *roles, human=True):
     return Caller(person=Person(id=name, name=name), roles=frozenset(roles), human=human)
 
 
 def request(key="first", at=T0, by="requester"):
-    return Request(input_id=key, by=Person(id=by, name=by), at=at)
+    return Submission(input_id=key, by=Person(id=by, name=by), at=at)
 
 
 def plain_work(key="first", at=T0):
@@ -104,7 +112,7 @@ def onceward(*words, code=0, stream="stdout", **options):
 
 
 def copied_app(folder):
-    for name in ("activities", "api", "entities", "onceward", "orchestrators"):
+    for name in ("activities", "entities", "onceward", "orchestrators", "scenarios"):
         shutil.copytree(ROOT / name, folder / name, ignore=shutil.ignore_patterns("__pycache__"))
     for name in ("function_app.py", "host.json"):
         shutil.copy(ROOT / name, folder)

@@ -9,12 +9,13 @@ import azure.durable_functions as df
 import azure.functions as func
 from durabletask import task
 
-from onceward.domain.invoices.cells import Spelling
-from onceward.domain.invoices.invoice import Invoice
-from onceward.domain.invoices.reading import Upload, read
-from onceward.providers.xero_api import XeroApi
-from onceward.services import services
-from onceward.settings.invoices import XeroSettings
+from onceward.runtime.services import services
+from scenarios.invoices.books.xero_api import XeroApi
+from scenarios.invoices.files.cells import Spelling
+from scenarios.invoices.files.reading import Upload, read
+from scenarios.invoices.invoice import Invoice
+from scenarios.invoices.providers import books, rules
+from scenarios.invoices.settings import XeroSettings
 
 app = df.DFApp(http_auth_level=func.AuthLevel.ANONYMOUS)
 RETRY = task.RetryPolicy(first_retry_interval=timedelta(seconds=1), max_number_of_attempts=6)
@@ -25,7 +26,7 @@ def _xero() -> XeroApi:
     return XeroApi(XeroSettings.load(), services().http)
 
 
-@app.route(route="health")
+@app.route(route="health/onceward")
 def health(req: func.HttpRequest) -> func.HttpResponse:
     return func.HttpResponse("storage")
 
@@ -51,13 +52,13 @@ async def extract(_: task.ActivityContext, given: dict[str, Any]) -> Any:
 
 @app.activity_trigger(input_name="given")
 async def validate(_: task.ActivityContext, given: dict[str, Any]) -> str:
-    return services().invoice_rules.route(Invoice(**given), datetime.now(UTC).date())[0]
+    return rules().route(Invoice(**given), datetime.now(UTC).date())[0]
 
 
 @app.activity_trigger(input_name="given")
 async def post(_: task.ActivityContext, given: dict[str, Any]) -> bool:
     """One call, where the guarded flow makes three."""
-    reply = await _xero().call("PUT", {}, json={"Invoices": [services().accounting.bill(Invoice(**given))]})
+    reply = await _xero().call("PUT", {}, json={"Invoices": [books().bill(Invoice(**given))]})
     if reply.status != 200:
         raise RuntimeError("not posted")
     return True

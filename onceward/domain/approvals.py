@@ -11,15 +11,23 @@ from onceward.domain.work import Work
 
 
 def request(
-    work: Work[Any], now: datetime, *, subject: Json, reasons: list[str], period: timedelta, people: int = 1
+    work: Work[Any],
+    now: datetime,
+    *,
+    subject: Json,
+    reasons: list[str],
+    period: timedelta,
+    step: str = "review",
+    people: int = 1,
+    role: str = Verb.APPROVE,
 ) -> Approval:
-    """After an approval in the same round this is a further stage, which takes other people."""
-    if standing(work) and not granted(work):
-        work.next_round(now)
+    """It replaces an earlier approval of the same `step`. Beside that of another it takes other people."""
+    work.void_open_approval(now)
     approval_id = f"{work.id}.{work.seq + 1}"
     approval = Approval(
         id=approval_id,
-        owner=f"{work.scenario}.{Verb.APPROVE}",
+        owner=f"{work.scenario}.{role}",
+        step=step,
         subject=subject,
         reasons=reasons,
         fingerprint=digest(subject),
@@ -30,25 +38,29 @@ def request(
     work.approvals.append(approval)
     work.note("approval_requested", now, note=" ".join(reasons))
     work.notify("approval.requested", approval_id, now, approvalId=approval_id, deadline=approval.deadline.isoformat())
-    work.rest(approval.deadline)
+    work.resume_at(approval.deadline)
     return approval
 
 
-def standing(work: Work[Any]) -> list[Approval]:
-    return [approval for approval in work.approvals if approval.round == work.round]
+def standing(work: Work[Any]) -> dict[str, Approval]:
+    """The latest approval of each step in this round."""
+    return {approval.step: approval for approval in work.approvals if approval.round == work.round}
 
 
-def approvers(work: Work[Any]) -> list[str]:
-    """The ids of those who have approved in this round, once for each time."""
-    decisions = (decision for approval in standing(work) for decision in approval.decisions)
-    return [decision.by.id for decision in decisions if decision.by and decision.outcome is Outcome.APPROVED]
+def approvers(work: Work[Any], *steps: str) -> set[str]:
+    """The ids of those whose approval stands, of these steps or of any."""
+    stages = [approval for step, approval in standing(work).items() if not steps or step in steps]
+    decisions = (decision for approval in stages for decision in approval.decisions)
+    return {decision.by.id for decision in decisions if decision.by and decision.outcome is Outcome.APPROVED}
 
 
-def granted(work: Work[Any]) -> bool:
-    """Whether this round has an approval, and each of its stages was given by enough distinct people."""
+def granted(work: Work[Any], *steps: str) -> bool:
+    """Whether enough distinct people have approved each of these steps or, with none named, every stage there is."""
     stages = standing(work)
-    approved = all(stage.decision and stage.decision.outcome is Outcome.APPROVED for stage in stages)
-    return bool(stages) and approved and len(set(approvers(work))) >= sum(stage.people for stage in stages)
+    needed = [stages.get(step) for step in steps or stages]
+    if not needed or not all(each and each.decision and each.decision.outcome is Outcome.APPROVED for each in needed):
+        return False
+    return len(approvers(work, *steps)) >= sum(each.people for each in needed if each)
 
 
 def may_decide(work: Work[Any], caller: Caller) -> bool:
@@ -71,7 +83,7 @@ def decide(
 
     `approval` is the one that the caller named, as it was read. It may have left the record since it was decided.
     """
-    caller.require_person(work.scenario, Verb.APPROVE)
+    caller.require_person(work.scenario, approval.owner.partition(".")[2])
     approval = next((own for own in work.approvals if own.id == approval.id), approval)
     earlier = next((each for each in approval.decisions if each.by and each.by.id == caller.person.id), None)
     if work.is_from(caller.person) and not earlier:
@@ -98,27 +110,14 @@ def decide(
 
 
 def read(work: Work[Any], now: datetime) -> Decision | None:
-    """The decision on the latest approval. While there is none, the work rests until the deadline."""
+    """The decision on the latest approval. While there is none, the work waits until the deadline."""
     approval = work.approvals[-1]
     if approval.decision:
         return approval.decision
     if now >= approval.deadline:
         return _close(work, approval, Decision(outcome=Outcome.EXPIRED, at=now))
-    work.rest(approval.deadline)
+    work.resume_at(approval.deadline)
     return None
-
-
-def follow(work: Work[Any], now: datetime, *, approved: str) -> Decision | None:
-    """Goes on to the phase `approved`, or ends the work in the phase `rejected` or `expired`."""
-    decision = read(work, now)
-    match decision.outcome if decision else None:
-        case Outcome.APPROVED:
-            work.advance(approved, now)
-        case Outcome.REJECTED | Outcome.EXPIRED as outcome:
-            work.finish(outcome, now, succeeded=False)
-        case Outcome.REVISED | Outcome.VOIDED | None:
-            pass
-    return decision
 
 
 def _close(work: Work[Any], approval: Approval, decision: Decision) -> Decision:

@@ -11,7 +11,7 @@ UNREACHABLE = "provider_unreachable"
 MAX_KNOWN = 2000
 
 
-def call(
+def open(  # noqa: A001
     work: Work[Any],
     now: datetime,
     kind: Doubt,
@@ -30,6 +30,8 @@ def call(
     if work.attention and (work.attention.reason, work.attention.effect) == (reason, effect):
         work.attention.known, work.attention.resolutions = known, offered
         return
+    if work.attention and work.attention.effect and effect and work.attention.effect != effect and _is_open(work):
+        return  # of effects in parallel, one at a time is put before a person
     item_id = f"{work.id}.{work.seq + 1}"
     work.attention = Attention(
         id=item_id, kind=kind, reason=reason, known=known, check=check, resolutions=offered, effect=effect, since=now
@@ -38,11 +40,15 @@ def call(
     work.notify("attention.required", item_id, now, attentionId=item_id, kind=kind, reason=reason)
 
 
+def _is_open(work: Work[Any]) -> bool:
+    return bool(work.progress and work.attention and work.attention.effect in work.progress.current)
+
+
 def unreachable(work: Work[Any], now: datetime, known: str, effect: str | None = None) -> None:
     """The app keeps trying, so this leaves by itself once the provider answers. Any other reason outranks it."""
     if work.attention is None or work.attention.reason == UNREACHABLE:
         check = "Check the provider's status, and the app's credentials for it with `onceward doctor`."
-        call(work, now, Doubt.INTERVENTION, UNREACHABLE, known=known, check=check, effect=effect)
+        open(work, now, Doubt.INTERVENTION, UNREACHABLE, known=known, check=check, effect=effect)
 
 
 def clear(work: Work[Any], now: datetime, *only: str) -> None:

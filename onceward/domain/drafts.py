@@ -35,11 +35,11 @@ def follow_look(
     if remaining:
         known = f"The provider holds {', '.join(remaining)}, which came from a draft that this work didn't use."
         check = "Delete or void it there and retry; or abandon, which leaves it there and ends only this check."
-        attention.call(work, now, Doubt.INTERVENTION, _STRAY, known=known, check=check)
-        work.rest(None)
+        attention.open(work, now, Doubt.INTERVENTION, _STRAY, known=known, check=check)
+        work.resume_at(None)
     elif looked_at >= end:
         attention.clear(work, now)
         work.loose_drafts = 0
-        work.rest(None)
+        work.resume_at(None)
     else:
-        work.rest(min(now + max(least, now - work.finished_at), end))  # each look is one of the provider's calls
+        work.resume_at(min(now + max(least, now - work.finished_at), end))  # each look is one of the provider's calls

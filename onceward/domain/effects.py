@@ -5,6 +5,7 @@ from datetime import datetime, timedelta
 from typing import Protocol, runtime_checkable
 
 from onceward.domain.base import Json
+from onceward.domain.outcomes import StepFailure
 
 # What the journal adds to a frozen request.
 NOT_AFTER = "notAfter"
@@ -20,20 +21,31 @@ class Sent:
     receipt: Json
 
 
-@dataclass(frozen=True)
-class Refused:
-    """The provider did nothing, and won't."""
+@dataclass(unsafe_hash=True)
+class Refused(StepFailure):
+    """The provider did nothing, and won't. An effect raises it, and so does its orchestrator's `run.do`."""
 
-    cause: str
+    code = "refused"
+
+    cause: str = "The provider refused."
     covers_earlier: bool = True
     """False where it may be about this request alone, so that an earlier one may still have been acted on."""
 
 
-@dataclass(frozen=True)
-class NotTaken:
-    """This one request provably did nothing (429, 401, no connection). It says nothing of earlier ones."""
+@dataclass(unsafe_hash=True)
+class Unanswered(Exception):
+    """A call that decided nothing. An adapter may return one of its two kinds, or raise it."""
 
     cause: str
+
+    def __str__(self) -> str:
+        return self.cause
+
+
+@dataclass(unsafe_hash=True)
+class NotTaken(Unanswered):
+    """This one request provably did nothing (429, 401, no connection). It says nothing of earlier ones."""
+
     retry_after: timedelta | None = None
 
     @property
@@ -42,11 +54,8 @@ class NotTaken:
         return None if self.retry_after is None or self.retry_after > LONGEST_PAUSE else self.retry_after
 
 
-@dataclass(frozen=True)
-class Unknown:
+class Unknown(Unanswered):
     """A timeout, a 5xx, or a reply that can't be read."""
-
-    cause: str
 
 
 @dataclass(frozen=True)
@@ -66,13 +75,8 @@ class Absent:
 class Untraceable:
     """The provider has no way to show whether it acted."""
 
-
-class Unanswered(Exception):
-    """Carries a non-answer out of an adapter that makes several calls."""
-
-    def __init__(self, answer: NotTaken | Unknown) -> None:
-        super().__init__(answer.cause)
-        self.answer = answer
+    receipt: Json | None = None
+    """What to store if a person says that it did. Default: the id that they give."""
 
 
 type Answer = Sent | Refused | NotTaken | Unknown

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Protocol
 
-from onceward.domain.step import Step
+from onceward.domain.checkpoint import Checkpoint
 
 
 @dataclass(frozen=True)
@@ -16,7 +16,7 @@ class LiveRun:
 class Engine(Protocol):
     """Each call raises `Unavailable` if the engine doesn't answer."""
 
-    async def start(self, orchestrator: str, step: Step) -> None: ...
+    async def start(self, orchestrator: str, step: Checkpoint) -> None: ...
 
     async def hint(self, instance: str) -> bool:
         """False if the run is missing or has ended. True proves nothing."""

@@ -9,7 +9,7 @@ from onceward.domain.records import Effect, Watermark
 from onceward.domain.work import Work
 
 APPROVAL = "approval"
-"""The authority of an effect that people must have approved."""
+"""The authority of an effect that people must have approved: in every stage, or as `approval:STEP,STEP` in those."""
 
 _SETTLING = ("sent", "refused", "not_taken", "withdrawn", "resolved", "taken_over")
 
@@ -44,10 +44,12 @@ def _send_breaches(before: Work[Any], after: Work[Any]) -> Iterator[str]:
             continue
         if not effect.authority:
             yield f"The effect {name} names nothing that authorises it."
-        if effect.authority == APPROVAL and not approvals.granted(after):
+        kind, _, steps = (effect.authority or "").partition(":")
+        if kind == APPROVAL and not approvals.granted(after, *filter(None, steps.split(","))):
             yield f"The effect {name} needs an approval, and none is on record."
         if effect.binding and not (was and was.in_doubt):
-            for other in _in_doubt(after) - {name}:
+            in_hand = set(after.progress.current if after.progress else [])
+            for other in _in_doubt(after) - (in_hand if name in in_hand else {name}):  # steps in parallel may overlap
                 yield f"The effect {other} may have happened, so {name} can't be sent yet."
 
 
@@ -59,7 +61,7 @@ def _approval_breaches(before: Work[Any], after: Work[Any]) -> Iterator[str]:
         now = kept.get(was.id)
         if now is None or (now != was if was.decision else (now.subject, now.people) != (was.subject, was.people)):
             yield f"The approval {was.id} can't be changed or removed."
-    for approver in set(approvals.approvers(after)) - set(approvals.approvers(before)):
+    for approver in approvals.approvers(after) - approvals.approvers(before):
         if approver in (after.requester.id, *after.submitters):
             yield "Someone who submitted the work can't approve it."
 

@@ -18,7 +18,7 @@ from onceward.domain.effects import (
     Sent,
     Unknown,
 )
-from onceward.domain.records import Doubt, Effect, Resolution, Watermark
+from onceward.domain.records import Doubt, Effect, Watermark
 from onceward.domain.recovery import Recovery, is_paused
 from onceward.domain.work import Work
 
@@ -58,7 +58,7 @@ class Journal:
             record_receipt(work, now, self.name, finding.receipt)
             return False
         if is_paused(effect, now):
-            work.rest(effect.not_before)
+            work.resume_at(effect.not_before)
             return False
         if self.must_look(effect) and not recovery.allows_a_send(finding):
             return False
@@ -160,8 +160,9 @@ class Journal:
         effect = work.effects[self.name]
         effect.watermark, effect.last_answer = Watermark.REFUSED, answer.cause
         work.note("refused", now, key=effect.key, note=answer.cause)
-        attention.clear(work, now)
-        work.rest(now)
+        if work.attention and work.attention.effect in (None, self.name):
+            attention.clear(work, now)
+        work.resume_at(now)
 
     def _fail(self, work: Work[Any], now: datetime, answer: NotTaken | Unknown) -> None:
         event = "not_taken" if isinstance(answer, NotTaken) else "no_answer"
@@ -181,7 +182,7 @@ def record_receipt(work: Work[Any], now: datetime, name: str, receipt: Json, *, 
     work.note("sent", now, key=effect.key, recovery=recovery)
     if work.attention and work.attention.effect == name:
         attention.clear(work, now)
-    work.rest(now)
+    work.resume_at(now)
 
 
 def rule_out(work: Work[Any], now: datetime, name: str) -> None:
@@ -192,7 +193,7 @@ def rule_out(work: Work[Any], now: datetime, name: str) -> None:
     work.note("withdrawn", now, key=effect.key, recovery=True)
     if work.attention and work.attention.effect == name:
         attention.clear(work, now)
-    work.rest(now)
+    work.resume_at(now)
 
 
 def _use_up_draft(work: Work[Any], effect: Effect) -> None:
@@ -200,20 +201,17 @@ def _use_up_draft(work: Work[Any], effect: Effect) -> None:
         work.loose_drafts = max(0, work.loose_drafts - 1)
 
 
-def receipt(work: Work[Any], now: datetime, name: str) -> Json | None:
-    """The receipt, once there is one. It is never empty. A refusal is put before a person, and the work rests."""
-    effect = work.effects[name]
-    if effect.watermark is not Watermark.REFUSED:
-        return effect.receipt
-    attention.call(
-        work,
-        now,
-        Doubt.INTERVENTION,
-        "provider_refused",
-        known=f"The provider refused the request and did nothing: {effect.last_answer}",
-        check="Remove the cause, in the provider or in the app's settings, and retry; or abandon the work.",
-        resolutions=[Resolution.RETRY],
-        effect=name,
-    )
-    work.rest(None)
-    return None
+def report_refusal(
+    work: Work[Any],
+    now: datetime,
+    name: str | None,
+    *,
+    reason: str = "provider_refused",
+    known: str = "The provider refused the request and did nothing",
+    check: str = "Remove the cause, in the provider or in the app's settings, and retry; or abandon the work.",
+    cause: str | None = None,
+) -> None:
+    """Stops the work for a person, whose `retry` sends the effect `name` again under a new key."""
+    cause = cause or (work.effects[name].last_answer if name else None)
+    attention.open(work, now, Doubt.INTERVENTION, reason, known=f"{known}: {cause}", check=check, effect=name)
+    work.resume_at(None)

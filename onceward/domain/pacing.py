@@ -2,7 +2,7 @@
 
 from typing import TypedDict
 
-from onceward.domain.step import Pace
+from onceward.domain.checkpoint import Pace
 
 BURST = 6
 DAY = 86_400

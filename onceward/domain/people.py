@@ -1,4 +1,4 @@
-"""Who is calling, and what their roles allow. A role is `scenario.verb`, such as `invoices.approve`."""
+"""Who is calling, and what their roles allow. A role is `scenario.verb`, such as `refunds.approve`."""
 
 from enum import StrEnum
 
@@ -23,15 +23,17 @@ class Caller(Model):
     roles: frozenset[str]
     human: bool
 
-    def may(self, scenario: str, verb: Verb) -> bool:
+    def may(self, scenario: str, verb: str) -> bool:
         """Any role of a scenario lets its holder read that scenario."""
-        return any(f"{scenario}.{held}" in self.roles for held in (Verb if verb is Verb.READ else [verb]))
+        if verb == Verb.READ:
+            return any(role.startswith(f"{scenario}.") for role in self.roles)
+        return f"{scenario}.{verb}" in self.roles
 
-    def require(self, scenario: str, verb: Verb) -> None:
+    def require(self, scenario: str, verb: str) -> None:
         if not self.may(scenario, verb):
             raise Forbidden(f"This needs the role {scenario}.{verb}.")
 
-    def require_person(self, scenario: str, verb: Verb) -> None:
+    def require_person(self, scenario: str, verb: str) -> None:
         self.require(scenario, verb)
         if not self.human:
             raise Forbidden("This needs a signed-in person, and the token is app-only (it has no scp claim).")

@@ -4,11 +4,11 @@ from datetime import datetime
 from enum import StrEnum
 
 from onceward.domain.base import Json, Model, optional
+from onceward.domain.checkpoint import Pace
 from onceward.domain.people import Person
-from onceward.domain.step import Pace
 
 
-class Run(Model):
+class RunState(Model):
     """The orchestration that drives the work, and the outbox entry that starts or wakes it."""
 
     number: int = 1
@@ -26,7 +26,51 @@ class Run(Model):
     failing_since: datetime | None = optional(None)
     """Since when a provider has left this work's reads unanswered."""
     idle_turns: int = optional(0)
-    """Steps in a row that neither changed the work nor let it rest."""
+    """Steps in a row that neither changed the work nor made it wait."""
+    failure: str | None = optional(None)
+    """Why reads have been failing."""
+    marks: list[int] = optional([])
+    """Numbers that a state machine's orchestrator is given."""
+
+
+class Interruption(Model):
+    """A cancel, a withdrawal or a deadline that has passed."""
+
+    code: str
+    by: Person | None = None
+    reason: str | None = None
+    struck: bool = False
+    """It has ended a step. Those beside that one may still have to be settled."""
+    raised: bool = False
+    """The orchestrator has seen it."""
+
+
+class Progress(Model):
+    """How far the orchestrator has come. A step's key is its name, and from its second time on also `.2`, `.3`, …"""
+
+    outcomes: dict[str, str] = {}
+    """By key, in the order in which the steps ended."""
+    current: dict[str, datetime | None] = {}
+    """The steps in hand and, where there are several, when each is next due."""
+    results: Json = optional({})
+    """What steps have left for later ones. It never crosses the engine."""
+    known: list[str] = []
+    """The workflow's steps as they were deployed when the work last moved, by which a new one is recognised."""
+    fruitful: list[str] = optional([])
+    """The steps that have changed the world through children, and so not through this work's journal."""
+    deadline: datetime | None = optional(None)
+    interruption: Interruption | None = optional(None)
+    compensating: bool = optional(False)
+    """The steps in hand are taken while a failure is being handled, so nothing interrupts them."""
+
+    @property
+    def is_interrupted(self) -> bool:
+        """Whether the steps in hand are to stop as soon as they safely can."""
+        return self.interruption is not None and not (self.interruption.raised or self.compensating)
+
+
+def step_of(key: str) -> str:
+    return key.partition(".")[0]
 
 
 class Entry(Model):
@@ -72,6 +116,8 @@ class Approval(Model):
     fingerprint: str
     deadline: datetime
     revisable: bool = False
+    step: str = optional("review")
+    """A later approval of the same step takes this one's place. Those of other steps are further stages."""
     people: int = optional(1)
     """How many distinct people must approve. One can reject."""
     votes: list[Decision] = optional([])
@@ -101,7 +147,7 @@ class Effect(Model):
     created_at: datetime
     watermark: Watermark = Watermark.NOT_SENT
     authority: str | None = optional(None)
-    """What allows it: `approval`, or the name of a rule."""
+    """What allows it: `approval`, perhaps with a colon and the steps that it needs; or the name of a rule."""
     binding: bool = optional(False)
     """It has been sent under a contract that is not harmless."""
     draft: str | None = optional(None)
@@ -129,6 +175,11 @@ class Effect(Model):
     @property
     def in_doubt(self) -> bool:
         return self.binding and self.watermark is Watermark.SENDING
+
+    @property
+    def is_under_way(self) -> bool:
+        """Like `in_doubt`, and also for a send of 0.2.0's, which didn't store whether it was harmless."""
+        return self.watermark is Watermark.SENDING and (self.binding or self.authority is None)
 
     @property
     def settled(self) -> bool:
@@ -170,7 +221,7 @@ class Ruling(Model):
     """Of all that the person said, by which a repeat is told from a second opinion."""
 
 
-class Notice(Model):
+class Notification(Model):
     """A notification in the outbox."""
 
     id: str

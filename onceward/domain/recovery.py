@@ -7,7 +7,7 @@ from typing import Any
 from onceward.domain import attention
 from onceward.domain.effects import LONGEST_PAUSE, Absent, Contract, Finding, NotTaken, Unknown, Untraceable
 from onceward.domain.records import Doubt, Effect, Resolution, Watermark
-from onceward.domain.work import Work, widening
+from onceward.domain.work import Work, next_backoff
 
 _DID_IT_HAPPEN = (Resolution.HAPPENED, Resolution.DID_NOT_HAPPEN)
 
@@ -59,13 +59,15 @@ class Recovery:
         if isinstance(finding, NotTaken | Unknown):
             self.back_off(finding)
         elif finding is None:  # it was paused, or another sender got in first and may come back with the receipt
-            self.work.rest(self.effect.not_before if is_paused(self.effect, self.now) else self.now + self.first_retry)
+            self.work.resume_at(
+                self.effect.not_before if is_paused(self.effect, self.now) else self.now + self.first_retry
+            )
         elif self.effect.overruled:
-            self.work.rest(min(self._next_look, self._lands_by))
+            self.work.resume_at(min(self._next_look, self._lands_by))
         elif self.now < self._lease:
-            self.work.rest(min(self._next_look, self._lease))
+            self.work.resume_at(min(self._next_look, self._lease))
         else:
-            self.work.rest(self._next_look)
+            self.work.resume_at(self._next_look)
             if self.contract.conclusive_after is None or isinstance(finding, Untraceable):
                 self._in_doubt("Nothing that the provider can be asked shows whether it acted, or still will.")
 
@@ -75,7 +77,7 @@ class Recovery:
         effect.last_answer = answer.cause
         if pause is not None:
             effect.not_before = self.now + pause
-        work.rest(self._next_look if pause is None else effect.not_before)
+        work.resume_at(self._next_look if pause is None else effect.not_before)
         work.run.throttled = pause is not None
         if self.now + (pause or timedelta(0)) < work.budget_end(effect.created_at, self.contract.report_after):
             return
@@ -107,7 +109,7 @@ class Recovery:
     @property
     def _next_look(self) -> datetime:
         """Further apart as time goes on, but never so far that the chance to repeat goes by unused."""
-        moment = widening(self.work.budget_end(self.effect.created_at, timedelta(0)), self.now, self.first_retry)
+        moment = next_backoff(self.work.budget_end(self.effect.created_at, timedelta(0)), self.now, self.first_retry)
         if (last := self._last_repeat) and self.now < last:
             return min(moment, self.now + max((last - self.now) / 2, self.first_retry))
         return moment
@@ -127,10 +129,10 @@ class Recovery:
         known = f"The provider already holds {', '.join(ids[:20])}, which looks like this and was not made from it."
         check = "If it is the same, say that it happened, with that id. If not, say that it did not, and this is sent."
         self._ask("possible_duplicate", known, check)
-        self.work.rest(self._next_look if self.effect.watermark is Watermark.SENDING else None)
+        self.work.resume_at(self._next_look if self.effect.watermark is Watermark.SENDING else None)
 
     def _ask(self, reason: str, known: str, check: str) -> None:
-        attention.call(
+        attention.open(
             self.work,
             self.now,
             Doubt.RECONCILIATION,

@@ -86,9 +86,9 @@ def _refuse_what_is_not_on_offer(work: Work[Any], item: Attention) -> None:
 def _checked_receipt(effect: Effect, reference: str, finding: Finding) -> dict[str, Any]:
     match finding:
         case Untraceable():
-            return {"id": reference}
-        case Sent(receipt) if reference in receipt.values():
-            return receipt
+            return finding.receipt or {"id": reference}
+        case Sent(receipt) if not receipt or reference in map(str, receipt.values()):
+            return receipt or {"id": reference}
         case Sent(receipt):
             raise Conflict(f"The provider has it as {next(iter(receipt.values()))}, not as {reference}.")
         case Absent() if reference in finding.lookalikes:
@@ -117,7 +117,7 @@ def _overrule(work: Work[Any], now: datetime, item: Attention, effect: Effect) -
 def _abandon(work: Work[Any], now: datetime, finding: Finding) -> None:
     """The person takes over whatever is in doubt, and the journal says so."""
     if isinstance(finding, Sent):
-        raise Conflict(f"It has happened: the provider has it as {next(iter(finding.receipt.values()))}.")
+        raise Conflict(f"It has happened: the provider has it as {next(iter(finding.receipt.values()), 'done')}.")
     for effect in work.effects.values():
         if effect.watermark is Watermark.SENDING:
             effect.watermark = Watermark.ABANDONED

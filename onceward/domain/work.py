@@ -4,14 +4,15 @@ A transition is a function of a private copy and the time. The ledger stores the
 lost, calls the function again on a fresh one.
 """
 
-from dataclasses import dataclass
 from datetime import datetime, timedelta
 from enum import StrEnum
 from typing import Any, Literal
 
 from pydantic import Field
 
-from onceward.domain.base import Json, Model, digest, fold, optional
+from onceward.domain.base import Json, Model, digest, optional
+from onceward.domain.checkpoint import Checkpoint, kind_of
+from onceward.domain.outcomes import Result, code_of
 from onceward.domain.people import Person
 from onceward.domain.records import (
     Approval,
@@ -19,15 +20,17 @@ from onceward.domain.records import (
     Decision,
     Effect,
     Entry,
-    Notice,
+    Notification,
     Outcome,
+    Progress,
     Ruling,
-    Run,
+    RunState,
     Watermark,
+    step_of,
 )
-from onceward.domain.step import Step
 
-ID_PATTERN = r"[a-z]{1,20}-[0-9a-f]{32}"
+KIND_PATTERN = r"[a-z][a-z0-9_]{0,26}"
+ID_PATTERN = rf"{KIND_PATTERN}-[0-9a-f]{{32}}"
 
 
 class State(StrEnum):
@@ -62,7 +65,9 @@ class Work[T](Model):
     """Counts changes of phase, so that a phase that comes round again is not taken for the same one."""
     round: int = optional(0)
     """Counts fresh starts, such as a correction or a billing cycle. Each has its own approvals and effects."""
-    run: Run = Field(default_factory=Run)
+    run: RunState = Field(default_factory=RunState)
+    progress: Progress | None = optional(None)
+    """None for a state machine, and until the work's first step."""
     approvals: list[Approval] = []
     attention: Attention | None = None
     rulings: list[Ruling] = optional([])
@@ -70,21 +75,22 @@ class Work[T](Model):
     effects: dict[str, Effect] = {}
     loose_drafts: int = optional(0)
     """At most this many drafts exist at a provider, or may yet arrive, that have not become the effect."""
-    outbox: list[Notice] = []
+    outbox: list[Notification] = []
     timeline: list[Entry] = []
     groups: list[str] = []
-    """The places that this work has in batches."""
+    """The places that this work has among other work's children."""
     filed: datetime | None = None
     """The time on its reminder row."""
     writes: list[str] = []
     """Tokens of the latest writes, by which a writer that lost its reply knows its own."""
     attachments: dict[str, Json] = Field(default={}, exclude=True)
     """History that leaves the record, stored beside it by the same commit."""
+    facts: Json = Field(default={}, exclude=True)
+    """For the timeline's next change of phase, in the same commit."""
 
     @property
     def kind(self) -> str:
-        """The name of its orchestrator."""
-        return self.id.partition("-")[0]
+        return kind_of(self.id)
 
     @property
     def open_approval(self) -> Approval | None:
@@ -127,28 +133,40 @@ class Work[T](Model):
 
     def advance(self, phase: str, now: datetime, **facts: Any) -> None:
         self.phase, self.entered_at, self.epoch = phase, now, self.epoch + 1
-        self.rest(now)
-        self.note("phase", now, **facts)
+        self.resume_at(now)
+        self.note("phase", now, **self.facts | facts)
+        self.facts = {}
+
+    def conclude(self, result: Result = None, *, step: str | None = None, **facts: Any) -> None:
+        """Ends the step in hand, or of several the one named. The same commit takes the work to its next."""
+        assert self.progress, "only a workflow with an orchestrator has steps to conclude"
+        (key,) = (key for key in self.progress.current if step in (None, key, step_of(key)))
+        del self.progress.current[key]
+        self.progress.outcomes[key], self.facts = code_of(result), self.facts | facts
 
     def finish(self, phase: str, now: datetime, *, succeeded: bool, **facts: Any) -> None:
-        self._void_open_approval(now)
+        self.void_open_approval(now)
         self.advance(phase, now, **facts)
         self.finished_at, self.succeeded, self.attention = now, succeeded, None
-        self.rest(None if self.over else now)
+        self.resume_at(None if self.over else now)
 
     def next_round(self, now: datetime) -> None:
         """Empties the journal. No approval so far authorises anything from here on."""
-        self._void_open_approval(now)
+        self.void_open_approval(now)
         self.round, self.effects = self.round + 1, {}
 
-    def resubmit(self, request: "Request", now: datetime) -> None:
+    def resubmit(self, request: "Submission", now: datetime) -> None:
         """Starts a round for a new version of the work."""
         earlier, self.requester, self.input_id = self.requester, request.by, request.input_id
         self.add_submitter(earlier)
-        self.attention = None
+        self.start_over(now)
+
+    def start_over(self, now: datetime) -> None:
+        """A new round, in which the orchestrator begins at the top."""
+        self.attention, self.progress = None, Progress()
         self.next_round(now)
 
-    def _void_open_approval(self, now: datetime) -> None:
+    def void_open_approval(self, now: datetime) -> None:
         if approval := self.open_approval:
             approval.decision = Decision(outcome=Outcome.VOIDED, at=now)
             self.note("decided", now, decision=Outcome.VOIDED)
@@ -159,7 +177,7 @@ class Work[T](Model):
         self.run.number += 1
         self.advance(phase, now, **facts)
 
-    def rest(self, until: datetime | None) -> None:
+    def resume_at(self, until: datetime | None) -> None:
         self.run.expected, self.run.excused, self.run.restarts, self.run.throttled = until, None, 0, False
 
     def wake(self, now: datetime) -> None:
@@ -169,11 +187,13 @@ class Work[T](Model):
 
     def notify(self, event: str, subject: str, now: datetime, **data: Any) -> None:
         data = {"workId": self.id, "scenario": self.scenario, **data}
-        self.outbox.append(Notice(id=f"msg_{digest(event, subject)[:32]}", type=event, at=now, data=data, due=now))
+        self.outbox.append(
+            Notification(id=f"msg_{digest(event, subject)[:32]}", type=event, at=now, data=data, due=now)
+        )
 
-    def step(self, now: datetime) -> Step:
+    def checkpoint(self, now: datetime) -> Checkpoint:
         expected = self.run.expected
-        return Step(
+        return Checkpoint(
             work_id=self.id,
             run=self.run.number,
             version=self.version,
@@ -182,6 +202,9 @@ class Work[T](Model):
             wake_at=None if expected is None else expected.timestamp() if expected > now else 0,
             pace=self.run.pace,
             throttled=self.run.throttled,
+            ended=self.finished_at is not None,
+            outcomes=self.progress.outcomes if self.progress else None,
+            marks=self.run.marks,
         )
 
     def overdue_at(self, patience: timedelta) -> datetime | None:
@@ -191,53 +214,19 @@ class Work[T](Model):
         return (self.run.excused or self.run.expected) + patience * (1 << self.run.restarts)
 
 
-@dataclass(frozen=True)
-class Kind[T]:
-    """A kind of work: its orchestrator's name, the scenario whose roles guard it, and its record's type."""
-
-    name: str
-    scenario: str
-    record: type[Work[T]]
-
-    def id(self, business_key: str, *rest: str) -> str:
-        """The same identity always gives the same id, so storage itself refuses a second record for it."""
-        return f"{self.name}-{search_prefix(business_key)}{digest(fold(business_key), *rest)[16:32]}"
-
-    def new(self, work_id: str, title: str, data: T, phase: str, request: "Request") -> Work[T]:
-        work = self.record(
-            id=work_id,
-            scenario=self.scenario,
-            title=title,
-            requester=request.by,
-            input_id=request.input_id,
-            phase=phase,
-            data=data,
-            created_at=request.at,
-            entered_at=request.at,
-            run=Run(expected=request.at),
-        )
-        work.note("admitted", request.at, by=request.by)
-        return work
-
-
-class Request(Model):
+class Submission(Model):
     """One input, and who sent it."""
 
     input_id: str
     by: Person
     at: datetime
     first_seen: datetime | None = None
-    """Earlier than `at` for a repeat, or for a row of a batch."""
+    """Earlier than `at` for a repeat, or for a child."""
 
     def predates(self, moment: datetime) -> bool:
         return (self.first_seen or self.at) <= moment
 
 
-def search_prefix(business_key: str) -> str:
-    """The first half of an id's hash, by which work is found from its business key."""
-    return digest(fold(business_key))[:16]
-
-
-def widening(since: datetime, now: datetime, least: timedelta, most: timedelta = timedelta(hours=1)) -> datetime:
+def next_backoff(since: datetime, now: datetime, least: timedelta, most: timedelta = timedelta(hours=1)) -> datetime:
     """When to look again at something that has been open since `since`."""
     return now + min(max((now - since) / 2, least), most)

@@ -9,7 +9,7 @@ from onceward.domain.base import Model, digest
 from onceward.domain.engine import Engine
 from onceward.domain.people import Person
 from onceward.domain.problems import Conflict
-from onceward.domain.work import Request, Work
+from onceward.domain.work import Submission, Work
 from onceward.ledger import dispatch, keys, table
 from onceward.ledger.records import Ledger, Transition, utcnow
 
@@ -24,7 +24,7 @@ def input_id_of(scenario: str, caller_id: str, key: str) -> str:
     return digest(scenario, caller_id, key)[:32]
 
 
-async def claim(ledger: Ledger, scenario: str, by: Person, key: str, fingerprint: str, *earlier: str) -> Request:
+async def claim(ledger: Ledger, scenario: str, by: Person, key: str, fingerprint: str, *earlier: str) -> Submission:
     """Binds a caller's key to one request. `earlier` are the fingerprints that earlier releases gave that request.
 
     Work ids are derived from the request or from the returned input id. So if the caller dies between this write and
@@ -41,7 +41,7 @@ async def claim(ledger: Ledger, scenario: str, by: Person, key: str, fingerprint
         ours = Claim.model_validate_json(table.text_of(entity))
     if ours.fingerprint not in (fingerprint, *earlier):
         raise Conflict("This Idempotency-Key was used for a different request.", field="Idempotency-Key")
-    return Request(input_id=input_id, by=by, at=utcnow(), first_seen=ours.at)
+    return Submission(input_id=input_id, by=by, at=utcnow(), first_seen=ours.at)
 
 
 async def enter[T](ledger: Ledger, work: Work[T], again: Transition[T, None] | None) -> Work[T]:

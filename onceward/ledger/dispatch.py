@@ -4,9 +4,9 @@ from contextlib import suppress
 from datetime import datetime
 from typing import Any
 
+from onceward.domain.checkpoint import instance_id
 from onceward.domain.engine import Engine
 from onceward.domain.problems import Unavailable
-from onceward.domain.step import instance_id
 from onceward.domain.work import Work
 from onceward.ledger.records import Record, utcnow
 
@@ -14,7 +14,7 @@ from onceward.ledger.records import Record, utcnow
 async def start(engine: Engine, work: Work[Any]) -> None:
     if not work.over:
         with suppress(Unavailable):
-            await engine.start(work.kind, work.step(utcnow()))
+            await engine.start(work.kind, work.checkpoint(utcnow()))
 
 
 async def wake(engine: Engine, record: Record[Any]) -> None:

@@ -4,6 +4,7 @@ from typing import Any
 
 from pydantic import ValidationError
 
+from onceward.domain import approvals
 from onceward.domain.base import STORED
 from onceward.domain.problems import TooLarge, Unreadable, causes
 from onceward.domain.records import Resolution, Watermark
@@ -53,7 +54,8 @@ def encode(work: Work[Any], before: Work[Any] | None) -> str:
         return text
     if len(work.timeline) > 1:
         _shed_timeline(work, len(work.timeline) - 1)
-    for approval in [approval for approval in work.approvals[:-1] if approval.round != work.round]:
+    in_force = approvals.standing(work).values()
+    for approval in [approval for approval in work.approvals[:-1] if approval not in in_force]:
         work.attachments[f"approval|{approval.id}"] = approval.as_json()
         work.approvals.remove(approval)
     if _content_size(work) > max(MAX_CONTENT, _content_size(before) if before else 0):
@@ -67,10 +69,15 @@ def _shed_timeline(work: Work[Any], count: int) -> None:
 
 
 def _text(work: Work[Any]) -> str:
-    return work.model_dump_json(ensure_ascii=True)
+    return work.model_dump_json(ensure_ascii=True, by_alias=True, round_trip=True)
 
 
 def _content_size(work: Work[Any]) -> int:
     """What requests and steps have put there, without the journal's and the deciders' own bookkeeping."""
-    content = {"data": True, "effects": {"__all__": {"request"}}, "approvals": {"__all__": {"subject", "reasons"}}}
+    content = {
+        "data": True,
+        "progress": {"results"},
+        "effects": {"__all__": {"request"}},
+        "approvals": {"__all__": {"subject", "reasons"}},
+    }
     return len(work.model_dump_json(ensure_ascii=True, include=content))  # type: ignore[arg-type]

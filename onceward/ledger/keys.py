@@ -41,6 +41,11 @@ def listing(scenario: str, state: State | None = None) -> str:
     return f"list|{scenario}|" + (f"{list(State).index(state)}|" if state else "")
 
 
+def place(group: str, index: int, row: int) -> str:
+    """What a member keeps in its `groups`."""
+    return f"{group}|{index:05}|{row}"
+
+
 def members(group: str) -> str:
     return f"member|{group}|"
 

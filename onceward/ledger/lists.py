@@ -7,13 +7,14 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
 
+from onceward.domain.kind import search_prefix
 from onceward.domain.problems import Unreadable
-from onceward.domain.work import State, search_prefix
+from onceward.domain.work import State
 from onceward.ledger import keys
 from onceward.ledger.records import AnyWork, Ledger
 
 TALLY_PER_SHARD = 1000
-CURSOR_PATTERN = r"^[0-3]\|[0-9]{14}\|[a-z0-9-]{1,60}$"
+CURSOR_PATTERN = r"^[0-3]\|[0-9]{14}\|[a-z0-9_-]{1,60}$"
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 """Purges the documents of work that finished long ago. Records and keys stay, since they refuse duplicates."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from contextlib import aclosing, suppress
 from datetime import datetime
 from typing import TYPE_CHECKING, Any
@@ -25,8 +25,13 @@ def stays_purged[T](work: Work[T], change: Transition[T, None] | None) -> bool:
     return work.purged
 
 
-async def purge(ledger: Ledger, documents: "Documents", scenarios: Sequence[str], finished_before: datetime) -> None:
-    """Purged work leaves the list of done work, so no pass reads it again."""
+async def purge(
+    ledger: Ledger, documents: "Documents", scenarios: Sequence[str], parents: Container[str], finished_before: datetime
+) -> None:
+    """Purged work leaves the list of done work, so no pass reads it again.
+
+    `parents` are the kinds whose documents are kept while any of their members is open.
+    """
 
     def is_due(work: Work[Any]) -> bool:
         return work.state is State.DONE and work.finished_at is not None and work.finished_at < finished_before
@@ -38,8 +43,7 @@ async def purge(ledger: Ledger, documents: "Documents", scenarios: Sequence[str]
 
     async def purge_one(work_id: str) -> bool:
         record = await ledger.open(work_id, AnyWork)
-        # A batch holds the file that its invoices came in.
-        members = await lists.members(ledger, work_id) if record.work.kind == "batch" else []
+        members = await lists.members(ledger, work_id) if record.work.kind in parents else []
         needed = not is_due(record.work) or any(member.state is not State.DONE for member in members)
         if not needed and await documents.purge(work_id, finished_before):
             await record.change(mark)

@@ -9,18 +9,18 @@ from itertools import chain
 from typing import Any
 
 from onceward.domain import attention
+from onceward.domain.checkpoint import instance_id
 from onceward.domain.engine import Engine
 from onceward.domain.problems import Unavailable
-from onceward.domain.records import Doubt, Notice
-from onceward.domain.step import instance_id
-from onceward.domain.work import Work, widening
+from onceward.domain.records import Doubt, Notification
+from onceward.domain.work import Work, next_backoff
 from onceward.ledger import dispatch, heartbeat, keys
 from onceward.ledger.heartbeat import Heartbeat
 from onceward.ledger.log import log_failure, logger
 from onceward.ledger.records import AnyWork, Ledger, Record, utcnow
 from onceward.ledger.signals import signals
 
-type Deliver = Callable[[Notice], Awaitable[bool]]
+type Deliver = Callable[[Notification], Awaitable[bool]]
 
 MAX_RESTARTS = 5
 PER_SHARD = 100
@@ -76,7 +76,9 @@ class Sweep:
             except Exception as error:
                 log_failure("sweep", error, work_id)
                 since = self._setbacks[work_id].since if work_id in self._setbacks else utcnow()
-                self._setbacks[work_id] = Setback(since, widening(since, utcnow(), self._first_retry, LONGEST_SETBACK))
+                self._setbacks[work_id] = Setback(
+                    since, next_backoff(since, utcnow(), self._first_retry, LONGEST_SETBACK)
+                )
             else:
                 self._setbacks.pop(work_id, None)
 
@@ -106,7 +108,7 @@ class Sweep:
             await self._replace(record, "run_stalled")
         else:
             # A backlog is not a stall. The longer it has lasted, the less often it is worth a look.
-            await self._excuse(record, widening(live.moved_at, utcnow(), timedelta(0), timedelta(minutes=2)))
+            await self._excuse(record, next_backoff(live.moved_at, utcnow(), timedelta(0), timedelta(minutes=2)))
 
     async def _engine_is_idle(self) -> bool:
         self._idle = self._idle or asyncio.ensure_future(self._engine.is_idle())
@@ -143,7 +145,7 @@ class Sweep:
         for notice in [notice for notice in work.outbox if notice.id == notice_id]:
             work.filed = None
             if not delivered and now - notice.at < NOTICE_LIFE:
-                notice.due = widening(notice.at, now, self._first_retry)
+                notice.due = next_backoff(notice.at, now, self._first_retry)
                 continue
             work.outbox.remove(notice)
             if not delivered:
@@ -161,4 +163,4 @@ def _give_up(work: Work[Any], now: datetime, *, run: int) -> None:
     # It replaces any other item, which may be one that only a working step could clear.
     known = f"{MAX_RESTARTS} runs in a row were started for this work, and none of them moved it."
     check = "Search the app's log for this work's id, remove the cause and retry."
-    attention.call(work, now, Doubt.INTERVENTION, "run_keeps_failing", known=known, check=check)
+    attention.open(work, now, Doubt.INTERVENTION, "run_keeps_failing", known=known, check=check)

@@ -1,9 +1,8 @@
 """A client for the app's HTTP API, local or deployed."""
 
 import uuid
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from functools import cache
-from pathlib import Path
 from ssl import SSLContext
 from typing import Any
 
@@ -11,7 +10,7 @@ import httpx
 
 from onceward.domain.base import Json
 from onceward.local.waiting import until
-from onceward.settings.base import is_loopback
+from onceward.runtime.settings import is_loopback
 
 
 class Refusal(Exception):
@@ -42,10 +41,6 @@ class Client:
 
     def start(self, starter: str, body: object = None, key: str | None = None, **options: Any) -> Json:
         return self.call("POST", starter, json=body, headers={"Idempotency-Key": key or str(uuid.uuid4())}, **options)
-
-    def submit(self, files: Sequence[Path], key: str | None = None, **spelling: str | None) -> Json:
-        parts = [("file", (path.name, path.read_bytes())) for path in files]
-        return self.start("invoices", key=key, files=parts, params=_given(spelling))
 
     def status(self, work_id: str) -> Json:
         return self.call("GET", f"work/{work_id}")

@@ -1,28 +1,21 @@
-"""docs/settings.md, from the settings classes: python -m onceward.local.reference > docs/settings.md"""
+"""docs/settings.md, from the settings classes of the app in the current folder.
+
+python -m onceward.local.reference > docs/settings.md
+"""
 
 import json
-import pkgutil
 from datetime import timedelta
 from importlib import import_module
 
 from pydantic import TypeAdapter
 from pydantic.fields import FieldInfo
 
-import onceward.settings
-from onceward.settings.base import Group
-
-_MODULES = sorted((m.name for m in pkgutil.iter_modules(onceward.settings.__path__)), key=lambda name: name != "core")
-GROUPS: list[type[Group]] = [
-    group
-    for name in _MODULES
-    for group in vars(import_module(f"onceward.settings.{name}")).values()
-    if isinstance(group, type) and Group in group.__bases__
-]
+from onceward.runtime.settings import Settings
 
 _INTRODUCTION = """# Settings
 
 Settings are app settings in Azure, and environment variables or `local.settings.json` locally. This page is generated
-from the classes in `onceward/settings`. A scenario whose required settings are missing answers 503 and names them; the
+from the app's `Settings` classes. A scenario whose required settings are missing answers 503 and names them; the
 others are not affected. A duration is a number of seconds, or ISO 8601 such as `P30D`. URLs must be https, except on
 loopback. Keep those marked secret in Key Vault."""
 
@@ -35,9 +28,17 @@ def _default(field: FieldInfo) -> str:
     return "" if shown is None else f"`{shown if isinstance(shown, str) else json.dumps(shown)}`".replace("|", r"\|")
 
 
+def groups() -> list[type[Settings]]:
+    """The library's come first."""
+    import_module("function_app")
+    return sorted(
+        Settings.__subclasses__(), key=lambda group: (not group.__module__.startswith("onceward."), group.__module__)
+    )
+
+
 def settings_page() -> str:
     lines = [_INTRODUCTION]
-    for group in GROUPS:
+    for group in groups():
         lines += [
             f"\n## `{group.variable('')}`\n\n{group.__doc__}\n",
             "| Setting | Default | Meaning |",

@@ -19,6 +19,10 @@ class Sandbox:
     def token(self, user: str, roles: list[str], **claims: Any) -> str:
         return str(self.call("POST", "token", json={"user": user, "roles": roles, "claims": claims})["token"])
 
+    def roles(self) -> list[str]:
+        """All that the app's workflows have."""
+        return list(self.call("GET", "roles"))
+
     def log(self, event: str = "", **facts: object) -> list[dict[str, Any]]:
         """Entries whose event starts with `event` and that have these facts."""
         return list(self.call("GET", "log", params={"event": event, **facts}))

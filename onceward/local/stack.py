@@ -14,25 +14,19 @@ from typing import Any, Self
 import psutil
 from filelock import FileLock, Timeout
 
-import onceward
 from onceward.local import azurite
+from onceward.local.apps import app_folder
 from onceward.local.client import Client
+from onceward.local.kits import kits_of
 from onceward.local.processes import CannotStart, Service, cache_folder, free_port, kill_all
 from onceward.local.remote import Sandbox
 from onceward.local.sandbox.settings import app_settings
 from onceward.local.waiting import until
 
-_PACKAGE = Path(onceward.__file__).parent
-APP = _PACKAGE / "app" if (_PACKAGE / "app/api").is_dir() else _PACKAGE.parent
-"""The folder of function_app.py: inside the package when installed from a wheel, else the checkout."""
-
 _PREFERRED = {"host": 7071, "sandbox": 7070, "blob": 10000, "queue": 10001, "table": 10002}
 _PROXIES = ("blob_proxy", "table_proxy")
 
 BRISK = {
-    "ONCEWARD_INCIDENTS_VERIFY_AFTER": "0.5",
-    "ONCEWARD_SEARCH_RECONCILE_EVERY": "0",
-    "ONCEWARD_TENANTS_POLL": "0.3",
     "ONCEWARD_SWEEP_SCHEDULE": "* * * * * *",
     "ONCEWARD_PATIENCE": "3",
     "ONCEWARD_FIRST_RETRY": "0.3",
@@ -73,11 +67,18 @@ class Stack:
     storage_faults: bool = False
     """Sends the ledger's requests through the sandbox."""
     workers: int = 1
-    app: Path = APP
+    app: Path = field(default_factory=app_folder)
+    kits_from: Path = field(default_factory=app_folder)
+    """The app whose kits the sandbox plays."""
+    defaults: Mapping[str, str] = field(default_factory=dict)
+    """Settings that give way to the stack's own."""
     say: Callable[[str], object] = lambda _: None
 
     def __enter__(self) -> Self:
         self.host, self.data = self.host.chosen(), self.data.resolve()
+        if not (self.app / "host.json").exists():
+            raise CannotStart(f"A function app needs a host.json, and {self.app} has none. The tutorial has one.")
+        self.kits = kits_of(self.kits_from)
         self._host: Service | None = None
         self._hub: str | None = None
         (self.data / "logs").mkdir(parents=True, exist_ok=True)
@@ -128,11 +129,13 @@ class Stack:
             "-m",
             "onceward.local.sandbox",
             self.data / "sandbox",
+            self.app.resolve(),
+            self.kits_from.resolve(),
             ports["sandbox"],
             ports["host"],
             *proxies,
         ]
-        sandbox = Service("The sandbox", command, self.log("sandbox"))
+        sandbox = Service("The sandbox", command, self.log("sandbox"), self.settings())
         self._cleanup.callback(sandbox.stop)
         self._services = [storage, sandbox]
         sandbox.wait_for(f"{self.sandbox.url}/oidc/keys")
@@ -145,12 +148,13 @@ class Stack:
         """Only the overrides can point the app anywhere but at the sandbox."""
         proxied = self.ports | {name.removesuffix("_proxy"): self.ports[name] for name in _PROXIES}
         return {
+            **self.defaults,
             "FUNCTIONS_WORKER_RUNTIME": "python",
             "languageWorkers:python:defaultExecutablePath": sys.executable,
             "AzureWebJobsStorage": azurite.connection_string(self.ports),
             "ONCEWARD_STORAGE": azurite.connection_string(proxied if self.storage_faults else self.ports),
             **({"AzureFunctionsJobHost__extensions__durableTask__hubName": self._hub} if self._hub else {}),
-            **app_settings(self.sandbox.url),
+            **app_settings(self.sandbox.url, self.kits),
             **self.overrides,
         }
 
@@ -163,7 +167,7 @@ class Stack:
         embedded = [sys.executable, "-m", "onceward.local.host", port, self.workers]
         command = embedded if self.host is Host.EMBEDDED else [shutil.which("func"), "start", "--port", port]
         self._host = Service("The host", command, self.log("host"), env, self.app)
-        self._host.wait_for(f"{self.url}/api/health", "storage")
+        self._host.wait_for(f"{self.url}/api/health/onceward", "storage")
 
     def stop_host(self) -> None:
         if self._host:
@@ -201,6 +205,11 @@ class Stack:
 
     def stopped_service(self) -> Service | None:
         return next((service for service in [*self._services, self._host] if service and not service.alive), None)
+
+    def seed(self) -> dict[str, str]:
+        """Fills it with work in each interesting state. Gives the work's ids, by what each shows."""
+        series = os.urandom(2).hex().upper()
+        return {shows: work_id for kit in self.kits for shows, work_id in kit.seed(self, series).items()}
 
     def client(self, user: str, *roles: str, **claims: Any) -> Client:
         client = Client(self.url, self.sandbox.token(user, list(roles), **claims))

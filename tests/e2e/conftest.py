@@ -1,12 +1,14 @@
 import pytest
 
-from onceward.local.cli.common import ALL_ROLES
-from onceward.local.sandbox.settings import policy
 from onceward.local.stack import BRISK, Host, Stack
+from scenarios.incidents.local import policy
 from tests.e2e.tenant import Tenant
-from tests.support import APPS
+from tests.support import ALL_ROLES, APPS
 
 BASE = BRISK | {
+    "ONCEWARD_INCIDENTS_VERIFY_AFTER": "0.5",
+    "ONCEWARD_SEARCH_RECONCILE_EVERY": "0",
+    "ONCEWARD_TENANTS_POLL": "0.3",
     "ONCEWARD_INCIDENTS_POLICY": policy([*APPS, "shop", "checkout"]),
     "ONCEWARD_ORDERS_TIMEOUT": "2",
     "ONCEWARD_INCIDENTS_RUNBOOK_TIMEOUT": "2",

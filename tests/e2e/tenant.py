@@ -1,6 +1,7 @@
 """One tenant, as its requester and the sandbox see it."""
 
-from onceward.local.sandbox.arm import SUBSCRIPTION, ZONE, ZONE_GROUP
+from scenarios.shared.local import SUBSCRIPTION
+from scenarios.tenants.local.cloud import ZONE, ZONE_GROUP
 from tests.support import unique
 
 STAGES = ["network", "database", "storage", "application", "dns", "readiness", "activation"]

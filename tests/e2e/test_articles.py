@@ -8,9 +8,9 @@ from urllib.parse import quote
 import httpx
 import pytest
 
-from onceward.domain.search.article import Notice
-from onceward.local.sandbox.cms import notice
 from onceward.local.waiting import until
+from scenarios.articles.article import Notice
+from scenarios.articles.local.cms import notice
 from tests.support import history, refused, unique
 
 
@@ -106,8 +106,8 @@ def test_the_entity_carries_the_versions_from_one_controller_to_the_next(stack, 
     work_id = site.synced(name)["workId"]
     until(lambda: "executioncompleted" in repr(history(stack, work_id)).lower(), "the first controller to end")
     site.publish(name, 8)
-    seven = Notice(id=name, generation=1, revision=7).version
-    until(lambda: re.search(rf"{seven},\s*{seven}", repr(history(stack, f"{work_id}-2"))), "the entity's answer")
+    seven, eight = (Notice(id=name, generation=1, revision=revision).version for revision in (7, 8))
+    until(lambda: re.search(rf"{eight},\s*{seven}", repr(history(stack, f"{work_id}-2"))), "the entity's answer")
 
 
 def test_a_409_for_our_own_lost_write_counts_as_applied(site, sandbox, name):

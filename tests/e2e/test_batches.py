@@ -77,3 +77,17 @@ def test_calls_are_paced_and_a_wait_for_a_slot_is_no_stall(sandbox, clerk):
     for row in rows:
         (work,) = clerk.items("work", key=row["number"])
         assert "run_replaced" not in [entry["event"] for entry in clerk.timeline(work["workId"])]
+
+
+def test_withdrawing_a_batch_cancels_its_invoices_that_are_not_yet_posted(sandbox, clerk):
+    rows = [invoice(), invoice(payable="9000.00")]
+    outage = sandbox.fault("answer", when="before", status=503, path="/xero/api", times=1000)
+    work_id = clerk.start("invoices", rows)["workId"]
+    outage.wait()
+    clerk.wait(work_id, "posting")
+    clerk.call("POST", f"work/{work_id}/withdraw")
+    assert clerk.wait(work_id, "done")["phase"] == "withdrawn"
+    outage.release()
+    ids = [found["workId"] for row in rows for found in clerk.items("work", key=row["number"])]
+    assert [clerk.wait(each, "done")["phase"] for each in ids] == ["cancelled"] * 2
+    assert not [bill for row in rows for bill in sandbox.log("xero.bill", number=row["number"])]

@@ -5,9 +5,9 @@ from functools import partial
 
 import pytest
 
-from onceward.local.sandbox.container_apps import app_id
-from onceward.local.sandbox.settings import policy
 from onceward.local.waiting import until
+from scenarios.incidents.local import policy
+from scenarios.incidents.local.container_apps import app_id
 from tests.support import APPS, at_once, refused, unique
 
 UNUSED = iter(APPS)

@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 import pytest
 
 from onceward.local.waiting import until
-from onceward.providers.templates import TIME_LEFT
+from scenarios.tenants.arm_templates import TIME_LEFT
 
 
 def test_an_activity_that_wakes_after_clean_up_creates_nothing(tenant, sandbox, operator):

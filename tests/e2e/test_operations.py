@@ -115,7 +115,7 @@ def test_traces_and_metrics_reach_application_insights_without_content(stack, sa
         }
     )
     item = invoice()
-    sandbox.fault("drop", method="PUT", path="/xero/")
+    sandbox.fault("drop", method="POST", path="/xero/api")
     work_id = clerk.start("invoices", item)["workId"]
     wanted = [
         work_id,

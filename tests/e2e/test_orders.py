@@ -34,6 +34,5 @@ def test_a_lost_reply_stops_at_a_person(sandbox, clerk, approver, operator, orde
     assert len(sandbox.log("order", number=order["number"])) == 1
 
 
-def test_the_whole_workflow_is_under_150_lines():
-    folders = ("onceward/domain", "onceward/settings", "orchestrators", "activities", "api")
-    assert sum(len((ROOT / folder / "orders.py").read_text().splitlines()) for folder in folders) < 150
+def test_the_whole_workflow_is_under_64_lines():
+    assert sum(len((ROOT / top / "orders.py").read_text().splitlines()) for top in ("orchestrators", "activities")) < 64

@@ -2,9 +2,9 @@
 
 from datetime import UTC, datetime
 
-from onceward.local.sandbox.cms import notice
 from onceward.local.sandbox.receiver import SECRET
 from onceward.local.waiting import until
+from scenarios.articles.local.cms import notice
 from tests.support import APPS, as_csv, history, invoice, unique
 
 

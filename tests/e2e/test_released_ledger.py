@@ -16,12 +16,11 @@ import pytest
 from azure.storage.blob import ContainerClient
 
 from onceward.ledger import table
-from onceward.local.cli.common import ALL_ROLES
-from onceward.local.sandbox.settings import policy
 from onceward.local.stack import Host, Stack
+from scenarios.incidents.local import policy
 from tests.e2e.conftest import BASE
 from tests.e2e.records import rows_of
-from tests.support import at_once, invoice, refused
+from tests.support import ALL_ROLES, at_once, invoice, refused
 
 APPS = ["collecting", "proposing", "in-review", "acting", "in-doubt", "verifying", "verified", "revised"]
 SETTINGS = BASE | {

@@ -12,8 +12,8 @@ from types import SimpleNamespace
 
 import pytest
 
-from onceward.local.sandbox.cms import notice
 from onceward.local.waiting import until
+from scenarios.articles.local.cms import notice
 from tests.e2e.records import backdate, edit
 from tests.e2e.tenant import Tenant
 from tests.e2e.test_books import key_in
@@ -325,6 +325,7 @@ def test_each_resolution_on_offer_takes_the_work_to_its_end(world, resolution):
 def test_there_is_a_scene_for_each_reason_in_the_runbook():
     documented = set(re.findall(r"### `(\w+)`", (ROOT / "docs/runbook.md").read_text()))
     faults_in_a_workflows_code = {"no_progress", "unsafe_step"}  # see tests/ledger/test_rules.py
+    faults_in_a_workflows_code |= {"workflow_changed", "partly_done"}  # see test_library.py
     assert {reason for reason, _, _ in SCENES.values()} == documented - faults_in_a_workflows_code
 
 

@@ -7,8 +7,8 @@ from functools import partial
 
 import pytest
 
-from onceward.local.sandbox.stripe import signature
 from onceward.local.waiting import until
+from scenarios.subscriptions.local.stripe import signature
 from tests.support import at_once, history, refused, unique
 
 DECLINED = "pm_card_chargeDeclined"

@@ -6,16 +6,10 @@ from pathlib import Path
 import pytest
 from pydantic import ValidationError
 
-from onceward.domain.billing.subscription import SUBSCRIPTION
-from onceward.domain.incidents.flow import INCIDENT
-from onceward.domain.invoices.batch import BATCH
-from onceward.domain.invoices.flow import INVOICE
-from onceward.domain.orders import ORDER
-from onceward.domain.search.article import ARTICLE
-from onceward.domain.search.reindex import REINDEX
-from onceward.domain.tenants.attempt import TENANT
+from function_app import app
+from onceward.mounting import mounted
 
-KINDS = {kind.name: kind for kind in (ARTICLE, BATCH, INCIDENT, INVOICE, ORDER, REINDEX, SUBSCRIPTION, TENANT)}
+KINDS = mounted[app].workflows
 STORED = [json.loads(line) for line in Path(__file__).with_name("format-1.jsonl").read_text().splitlines()]
 
 

@@ -65,7 +65,7 @@ async def test_a_long_timeline_leaves_the_record_and_can_still_be_read_from_anyw
 async def test_index_rows_follow_the_record(ledger):
     record, _ = await ledger.create(plain_work())
     for transition in (
-        lambda work, now: work.rest(now + timedelta(days=1)),
+        lambda work, now: work.resume_at(now + timedelta(days=1)),
         lambda work, now: work.notify("a.b", "c", now),
         lambda work, now: (work.outbox.clear(), work.finish("over", now, succeeded=True)),
     ):
@@ -82,7 +82,7 @@ async def test_a_full_record_can_still_stop_for_a_person_and_be_resolved(ledger)
     record, _ = await ledger.create(work)
     operator = caller("operator", "things.operate")
     for resolution in [Resolution.RETRY] * 12 + [Resolution.ABANDON]:
-        await record.change(partial(attention.call, kind=Doubt.INTERVENTION, reason="why", known=text, check="Look."))
+        await record.change(partial(attention.open, kind=Doubt.INTERVENTION, reason="why", known=text, check="Look."))
         word = Word(record.work.attention.id, resolution, text)
         await record.change(partial(resolve, word=word, caller=operator, finding=Untraceable()))
     assert record.work.phase == "abandoned"

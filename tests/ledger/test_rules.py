@@ -9,8 +9,8 @@ from onceward.domain import approvals, stalls
 from onceward.domain.effects import Contract, Sent, Unanswered, Unknown, Untraceable
 from onceward.domain.problems import Forbidden
 from onceward.domain.records import Decision, Outcome, Watermark
+from onceward.ledger.context import StepContext, unchanged
 from onceward.ledger.records import utcnow
-from onceward.ledger.turn import Turn, unchanged
 from tests.support import caller, plain_work
 
 SECOND = timedelta(seconds=1)
@@ -36,11 +36,13 @@ async def record(ledger):
 
 
 async def perform(record, name, provider, **options):
-    await Turn(record, SECOND).perform(name, provider, request={}, then=unchanged, **options)
+    await StepContext(record, SECOND).perform(name, provider, request={}, then=unchanged, **options)
 
 
-async def ask(record, people=1):
-    return await record.change(partial(approvals.request, subject={}, reasons=[], period=99 * SECOND, people=people))
+async def ask(record, people=1, **more):
+    return await record.change(
+        partial(approvals.request, subject={}, reasons=[], period=99 * SECOND, people=people, **more)
+    )
 
 
 async def approve(record, approval, name, outcome=Outcome.APPROVED):
@@ -72,7 +74,7 @@ async def test_nothing_is_sent_without_an_approval_on_record(record, history):
 async def test_two_approvals_take_two_people(record):
     await approve(record, await ask(record, people=2), "first")
     await approve(record, record.work.open_approval, "second")
-    later_stage = await ask(record)
+    later_stage = await ask(record, step="later")
     for name in ("first", "second", "requester"):
         with pytest.raises(Forbidden):
             await approve(record, later_stage, name)
@@ -93,7 +95,7 @@ MISTAKES = {
 @pytest.mark.parametrize("mistake", MISTAKES)
 async def test_an_effect_in_doubt_is_neither_forgotten_nor_left_behind(record, mistake):
     await perform(record, "pay", provider := Provider(Unknown("No reply.")), authority="a rule")
-    await Turn(record, SECOND).change(MISTAKES[mistake])
+    await StepContext(record, SECOND).change(MISTAKES[mistake])
     assert_stopped(record, "pay may have happened")
     await perform(record, "pay", provider, authority="a rule")
     assert len(provider.log) == 1
@@ -109,20 +111,20 @@ async def test_nothing_is_compensated_while_an_effect_is_in_doubt(record):
 async def test_what_was_sent_stays_in_the_journal(record):
     provider = Provider(Sent({"id": "1"}))
     await perform(record, "pay", provider, authority="a rule")
-    await Turn(record, SECOND).change(MISTAKES["delete the entry"])
+    await StepContext(record, SECOND).change(MISTAKES["delete the entry"])
     assert_stopped(record, "stays in the journal")
     await perform(record, "pay", provider, authority="a rule")
     assert len(provider.log) == 1
 
 
-@pytest.mark.parametrize("body", [unchanged, lambda work, now: work.rest(now)], ids=["nothing", "again at once"])
+@pytest.mark.parametrize("body", [unchanged, lambda work, now: work.resume_at(now)], ids=["nothing", "again at once"])
 async def test_a_step_that_changes_nothing_slows_down_and_stops_for_a_person(record, body):
     waits = []
     while not record.work.attention:
-        await record.change(lambda work, now: work.rest(now))  # its wait is over
-        turn = Turn(record, 10 * SECOND)
-        await turn.change(body)
-        await turn.end()
+        await record.change(lambda work, now: work.resume_at(now))  # its wait is over
+        ctx = StepContext(record, 10 * SECOND)
+        await ctx.change(body)
+        await ctx.end()
         waits.append(record.work.run.expected and round((record.work.run.expected - utcnow()).total_seconds(), -1))
     assert (waits, record.work.attention.reason) == ([0, 0, 10, 20, 40, 80, None], "no_progress")
     assert len(waits) == stalls.MAX_IDLE_TURNS
@@ -135,9 +137,9 @@ async def test_reads_that_keep_failing_reach_a_person_and_the_item_leaves_by_its
                 raise Unanswered(answer)
             return answer
 
-        turn = Turn(record, SECOND)
-        await turn.read(call(), SECOND)
-        await turn.end()
+        ctx = StepContext(record, SECOND)
+        await ctx.read(call(), SECOND)
+        await ctx.end()
         return record.work.attention and record.work.attention.reason
 
     assert await read(Unknown("503")) is None

@@ -75,7 +75,7 @@ async def test_replacements_are_bounded_and_end_before_a_person(ledger, overdue)
 async def test_a_sweep_reads_nothing_of_work_that_waits_or_has_finished(ledger, sandbox, count):
     for number in range(count):
         work = plain_work(str(number), utcnow())
-        work.rest(utcnow() + LONG_AGO) if number % 2 else work.finish("over", utcnow(), succeeded=True)
+        work.resume_at(utcnow() + LONG_AGO) if number % 2 else work.finish("over", utcnow(), succeeded=True)
         await ledger.create(work)
     before = sandbox.call("GET", "storage")
     await sweep(ledger, FakeEngine())

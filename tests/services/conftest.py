@@ -1,6 +1,6 @@
 import pytest
 
-from onceward.providers.http import Http, new_session
+from onceward.runtime.http import Http, new_session
 from tests.e2e.conftest import approver, clerk, host, operator, running, sandbox, stack  # noqa: F401
 
 

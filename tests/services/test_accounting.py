@@ -9,12 +9,12 @@ import httpx
 import pytest
 
 from onceward.domain.effects import DRAFT, Absent, Leftovers, NotTaken, Refused, Sent, Unanswered
-from onceward.domain.invoices.invoice import Invoice
 from onceward.local.processes import free_port
 from onceward.local.waiting import until
-from onceward.providers.tryton import Tryton
-from onceward.providers.xero import Xero
-from onceward.settings.invoices import TrytonSettings, XeroSettings
+from scenarios.invoices.books.tryton import Tryton
+from scenarios.invoices.books.xero import Xero
+from scenarios.invoices.invoice import Invoice
+from scenarios.invoices.settings import TrytonSettings, XeroSettings
 from tests.services.tools import pip, run, serving
 from tests.support import invoice, unique
 
@@ -105,7 +105,7 @@ async def send(adapter, key, item, **fields):
         draft = await adapter.draft(key, request)
         return await adapter.send(key, request | {DRAFT: draft.receipt["id"]}) if isinstance(draft, Sent) else draft
     except Unanswered as unanswered:
-        return unanswered.answer
+        return unanswered
 
 
 def new_key():

@@ -7,9 +7,9 @@ from functools import cache
 
 import pytest
 
-from onceward.local.reference import GROUPS
-from onceward.providers.templates import TIME_LEFT, api_versions, compiled_template, expiring, group_template
-from onceward.settings.core import CoreSettings, OidcSettings
+from onceward.local.reference import groups
+from onceward.runtime.core_settings import CoreSettings, OidcSettings
+from scenarios.tenants.arm_templates import TIME_LEFT, api_versions, compiled_template, expiring, group_template
 from tests.services.tools import conda, run
 from tests.support import ROOT
 
@@ -66,7 +66,7 @@ def test_arms_own_template_engine_refuses_a_deployment_once_it_has_expired(tmp_p
 
 
 def test_the_apps_settings_agree_with_the_settings_classes():
-    known = {group.variable(name): field for group in GROUPS for name, field in group.model_fields.items()}
+    known = {group.variable(name): field for group in groups() for name, field in group.model_fields.items()}
     template = built("app/main.bicep")
     parameters = template["parameters"]
     secrets = {name for name, field in known.items() if "SecretStr" in str(field.annotation)}

@@ -10,7 +10,6 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from onceward.local.processes import free_port
-from onceward.local.seed import seed
 from tests.services.tools import npm, serving
 from tests.support import invoice, refused, unique
 
@@ -43,7 +42,7 @@ def sign_in(stack, page):
 
 def test_every_page_fits_a_desk_and_a_phone_in_light_and_dark(stack, page, sign_in, operator):
     sign_in("Approver", "/attention")
-    ids = seed(stack)
+    ids = stack.seed()
     for name, state in (
         ("locked tenant", "attention"),
         ("order in doubt", "attention"),

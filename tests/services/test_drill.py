@@ -19,7 +19,7 @@ VARIANTS = {
     ),
     "a timeout taken as a decline": (
         (
-            "onceward/providers/stripe.py",
+            "scenarios/subscriptions/stripe.py",
             "        answer = await self._ask(call)\n",
             "        try:\n            answer = await self._ask(call)\n        except Unanswered:\n"
             "            return Sent(Intent(id=request['id'], state=Payment.DECLINED, closed=True).as_json())\n",
@@ -29,7 +29,7 @@ VARIANTS = {
     "an event taken as approval": (
         (
             "onceward/domain/approvals.py",
-            "    work.rest(approval.deadline)\n    return None",
+            "    work.resume_at(approval.deadline)\n    return None",
             "    nobody = work.requester.model_copy(update={'id': 'an event'})\n"
             "    return _close(work, approval, Decision(outcome=Outcome.APPROVED, at=now, by=nobody))",
         ),
@@ -40,23 +40,23 @@ VARIANTS = {
         ("invoice", "delivered late", "lost"),
     ),
     "no fence": (
-        ("onceward/providers/opensearch.py", "document_id(snapshot.id), **fence}", "document_id(snapshot.id)}"),
+        ("scenarios/articles/opensearch.py", "document_id(snapshot.id), **fence}", "document_id(snapshot.id)}"),
         ("article", "delivered late", "duplicates"),
     ),
     "clean-up without draining": (
-        ("onceward/domain/tenants/cleanup.py", "if aftermath.unsettled:", "if False:"),
+        ("scenarios/tenants/cleanup.py", "if aftermath.unsettled:", "if False:"),
         ("clean-up", "reply lost", "unauthorised"),
     ),
     "deployments that never expire": (
-        ("onceward/providers/templates.py", '"minValue": 0, ', ""),
+        ("scenarios/tenants/arm_templates.py", '"minValue": 0, ', ""),
         ("tenant", "delivered late", "duplicates"),
     ),
     "no watch for a stray claim": (
-        ("onceward/domain/tenants/cleanup.py", "if work.data.stray_claims:", "if False:"),
+        ("scenarios/tenants/cleanup.py", "conclude(bool(work.data.stray_claims))", "conclude(False)"),
         ("cancelled", "delivered late", "lost"),
     ),
     "a lookup that finds nothing": (
-        ("onceward/providers/container_apps.py", "        if done:\n", "        if False:\n"),
+        ("scenarios/incidents/container_apps.py", "        if done:\n", "        if False:\n"),
         ("incident", "reply lost", "needlessStops"),
     ),
 }
@@ -81,7 +81,7 @@ def test_a_broken_variant_is_caught(variant, tmp_path):
 
 
 OWN_STORY = """
-from onceward.local.drill.story import Story
+from onceward.kit import Story
 
 def order_a_lamp(actor):
     work_id = actor.start("orders", {"number": actor.tag, "item": "Lamp", "quantity": 2})

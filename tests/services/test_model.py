@@ -4,10 +4,10 @@ from contextlib import aclosing
 
 import pytest
 
-from onceward.domain.incidents.policy import Suggestion
 from onceward.local.processes import free_port
-from onceward.providers.model import Planner
-from onceward.settings.incidents import IncidentSettings
+from scenarios.incidents.model import Planner
+from scenarios.incidents.policy import Suggestion
+from scenarios.incidents.settings import IncidentSettings
 from tests.services.tools import conda, installed, pip, run, serving
 from tests.support import ROOT
 

@@ -2,8 +2,8 @@ import json
 import sys
 from pathlib import Path
 
-from onceward.local.cli.common import ALL_ROLES
 from tests.services.tools import run
+from tests.support import ALL_ROLES
 
 
 def test_schemathesis_finds_no_server_error(stack, clerk, tmp_path):

@@ -1,9 +1,7 @@
 """What users install and deploy, each in a clean environment."""
 
 import json
-import os
 import shutil
-import sys
 import zipfile
 from pathlib import Path
 
@@ -11,16 +9,8 @@ import pytest
 from pathspec import GitIgnoreSpec
 
 from onceward.local.stack import Host, Stack
-from tests.services.tools import conda, run
+from tests.services.tools import CLEAN, conda, environment, run, wheel
 from tests.support import ROOT, invoice, onceward
-
-CLEAN = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
-
-
-def environment(folder, *requirements):
-    run(sys.executable, "-m", "venv", "--without-pip", folder)
-    run(sys.executable, "-m", "pip", "--python", folder, "install", "-q", "--no-compile", *requirements, env=CLEAN)
-    return folder / "bin"
 
 
 @pytest.fixture(scope="module")
@@ -31,11 +21,9 @@ def packaged(tmp_path_factory):
 
 
 def test_the_wheel_runs_the_demo_and_builds_the_same_zip_outside_the_checkout(tmp_path, packaged):
-    run(sys.executable, "-m", "pip", "wheel", "-q", "--no-deps", "-w", tmp_path, ROOT)
-    (wheel,) = tmp_path.glob("*.whl")
-    with zipfile.ZipFile(wheel) as archive:
+    with zipfile.ZipFile(built := wheel(tmp_path)) as archive:
         assert {name.split("/")[0].split("-")[0] for name in archive.namelist()} == {"onceward"}
-    command = environment(tmp_path / "venv", wheel, "-c", ROOT / "requirements-dev.txt") / "onceward"
+    command = environment(tmp_path / "venv", built, "-c", ROOT / "requirements-dev.txt") / "onceward"
     verdicts = json.loads(run(command, "demo", "--json", "--host", "embedded", cwd=tmp_path, env=CLEAN).stdout)
     assert [verdict["ok"] for verdict in verdicts] == [True] * 6
     run(command, "package", "again.zip", cwd=tmp_path, env=CLEAN)

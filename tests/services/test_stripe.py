@@ -3,12 +3,12 @@
 import httpx
 import pytest
 
-from onceward.domain.billing.subscription import Intent, Payment
 from onceward.domain.effects import Absent, Refused, Sent
 from onceward.local.processes import free_port
-from onceward.local.sandbox.stripe import API_KEY
-from onceward.providers.stripe import Stripe
-from onceward.settings.billing import StripeSettings
+from scenarios.subscriptions.local.stripe import API_KEY
+from scenarios.subscriptions.settings import StripeSettings
+from scenarios.subscriptions.stripe import Stripe
+from scenarios.subscriptions.subscription import Intent, Payment
 from tests.services.tools import pip, serving
 from tests.support import unique
 

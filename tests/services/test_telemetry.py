@@ -7,8 +7,8 @@ import pytest
 
 from onceward.domain.effects import Unanswered
 from onceward.local.processes import free_port
-from onceward.providers.telemetry import Telemetry
-from onceward.settings.incidents import IncidentSettings
+from scenarios.incidents.settings import IncidentSettings
+from scenarios.incidents.telemetry import Telemetry
 from tests.services.tools import conda, serving
 
 

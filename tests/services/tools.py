@@ -1,6 +1,7 @@
 """Installs and runs the real programs that these tests need. Each is installed once, in the temporary folder."""
 
 import getpass
+import os
 import shutil
 import subprocess
 import sys
@@ -12,6 +13,7 @@ import pytest
 from filelock import FileLock
 
 from onceward.local.processes import Service
+from tests.support import ROOT
 
 # Not the user's cache, which OpenSearch can't read when root hands it to another user.
 TOOLS = Path(tempfile.gettempdir()) / f"onceward-tools-{getpass.getuser()}"
@@ -28,9 +30,9 @@ def installed(name, install):
     return folder
 
 
-def run(*command, **options):
+def run(*command, code=0, **options):
     done = subprocess.run([str(word) for word in command], capture_output=True, text=True, **options)
-    assert done.returncode == 0, done.stdout[-3000:] + done.stderr[-3000:]
+    assert done.returncode == code, done.stdout[-3000:] + done.stderr[-3000:]
     return done
 
 
@@ -64,3 +66,17 @@ def serving(name, command, folder, url, expected="", **options):
         yield service
     finally:
         service.stop(by_signal=True)
+
+
+CLEAN = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
+
+
+def environment(folder, *requirements):
+    run(sys.executable, "-m", "venv", "--without-pip", folder)
+    run(sys.executable, "-m", "pip", "--python", folder, "install", "-q", "--no-compile", *requirements, env=CLEAN)
+    return folder / "bin"
+
+
+def wheel(folder):
+    run(sys.executable, "-m", "pip", "wheel", "-q", "--no-deps", "-w", folder, ROOT)
+    return next(folder.glob("*.whl"))

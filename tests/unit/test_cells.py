@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from onceward.domain.invoices.cells import Spelling, read_amount, read_date
-from onceward.domain.money import exact
+from scenarios.invoices.files.cells import Spelling, read_amount, read_date
+from scenarios.shared.money import exact
 
 UNKNOWN = Spelling()
 

@@ -1,9 +1,8 @@
 import re
+from importlib import import_module
 
 import pytest
 
-from api import scenarios
-from onceward.domain.phases import SCENARIOS
 from onceward.local.reference import settings_page
 from tests.support import ROOT
 
@@ -25,17 +24,25 @@ def test_links_lead_somewhere(page):
 
 
 def test_the_runbook_has_a_section_for_each_reason():
-    constant, call = r"(?:UNREACHABLE|MISMATCH|BLOCKED|_STRAY) =", r"Doubt\.\w+,|(?:stop|tell)\(\s*work,\s*now,|_ask\("
-    calls = rf'(?:{constant}|{call}|hand_over\(\s*work,\s*now,\s*reason=)\s*"(\w+)"'
+    constant, call = (
+        r"(?:UNREACHABLE|MISMATCH|BLOCKED|_STRAY|CHANGED|PARTLY_DONE) =",
+        r"Doubt\.\w+,|(?:stop|tell)\(\s*work,\s*now,|_ask\(",
+    )
+    calls = rf'(?:{constant}|{call}|reason(?:: str )?= ?)\s*"(\w+)"'
     documented = re.findall(r"### `(\w+)`", (ROOT / "docs/runbook.md").read_text())
-    assert set(re.findall(calls, sources("onceward/domain", "onceward/ledger", "activities"))) == set(documented)
+    assert set(
+        re.findall(calls, sources("onceward/domain", "onceward/ledger", "onceward/runtime", "activities", "scenarios"))
+    ) == set(documented)
 
 
-def test_the_guide_quotes_the_real_files():
-    quoted = re.findall(r"```python\n(.*?)```", (ROOT / "docs/your-own-workflow.md").read_text(), re.DOTALL)
-    code = sources("onceward/domain", "orchestrators", "activities")
-    assert [snippet in code for snippet in quoted] == [True] * 3
+@pytest.mark.parametrize("page", ["README.md", "docs/your-own-workflow.md"])
+def test_the_example_is_quoted_as_it_is(page):
+    quoted = re.findall(r"```python\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
+    assert quoted
+    assert not [snippet for snippet in quoted if snippet not in sources("examples/refunds")]
 
 
-def test_the_api_serves_every_scenario_that_has_roles():
-    assert tuple(scenarios.SCENARIOS) == SCENARIOS
+@pytest.mark.parametrize("module", ["onceward", "onceward.lowlevel", "onceward.http", "onceward.api", "onceward.kit"])
+def test_the_reference_has_every_public_name(module):
+    page = (ROOT / "docs/reference.md").read_text()
+    assert not [name for name in import_module(module).__all__ if not re.search(rf"`(onceward\.)?{name}\b", page)]

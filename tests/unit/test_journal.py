@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from onceward.domain.effects import DRAFT, NOT_AFTER, Absent, Contract, NotTaken, Refused, Sent, Unknown, Untraceable
-from onceward.domain.journal import Journal, receipt
+from onceward.domain.journal import Journal
 from onceward.domain.problems import Invalid
 from onceward.domain.records import Doubt, Resolution, Watermark
 from onceward.domain.resolutions import Word, resolve
@@ -188,7 +188,7 @@ def test_an_empty_receipt_is_still_a_receipt():
     scene = Scene(CONTRACTS["nothing"])
     scene.start()
     scene.journal.end(scene.work, T0, "1", Sent({}))
-    assert receipt(scene.work, T0, "x") == {"id": scene.effect.key}
+    assert scene.effect.receipt == {"id": scene.effect.key}
 
 
 @pytest.mark.parametrize(

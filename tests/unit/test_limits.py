@@ -6,8 +6,8 @@ import unicodedata
 
 import pytest
 
-from onceward.domain.invoices.cells import Spelling
-from onceward.domain.invoices.reading import Upload, read
+from scenarios.invoices.files.cells import Spelling
+from scenarios.invoices.files.reading import Upload, read
 from tests.support import as_csv, invoice, onceward
 
 HEADER, ROW = b"supplier,number,issued,currency,payable\n", b"A,1,2026-01-05,EUR,5\n"

@@ -6,8 +6,8 @@ from cryptography.hazmat.primitives.asymmetric import rsa
 from jwt.algorithms import RSAAlgorithm
 
 from onceward.domain.problems import Unauthenticated
-from onceward.providers.oidc import Issuer
-from onceward.settings.core import OidcSettings
+from onceward.runtime.core_settings import OidcSettings
+from onceward.web.oidc import Issuer
 
 ENTRA = "https://login.microsoftonline.com/t/v2.0"
 

@@ -1,7 +1,7 @@
 import pytest
 
-from onceward.domain.incidents.policy import AppState, Policy, Suggestion, objection
-from onceward.local.sandbox.container_apps import app_id
+from scenarios.incidents.local.container_apps import app_id
+from scenarios.incidents.policy import AppState, Policy, Suggestion, objection
 
 POLICY = Policy(
     id=app_id("shop"), tools=["scale", "roll_back", "runbook"], min_replicas=2, max_replicas=5, runbooks=["flush"]

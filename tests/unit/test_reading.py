@@ -3,8 +3,8 @@ from decimal import Decimal
 
 import pytest
 
-from onceward.domain.invoices.cells import Spelling
-from onceward.domain.invoices.reading import Upload, read
+from scenarios.invoices.files.cells import Spelling
+from scenarios.invoices.files.reading import Upload, read
 from tests.support import PUBLIC_INVOICES, UBL, invoice, needs_public_invoices
 
 HEADER = "supplier,number,issued,currency,payable"

@@ -3,12 +3,12 @@
 from datetime import timedelta
 
 from onceward.domain.effects import Contract, Untraceable
-from onceward.domain.invoices.invoice import Invoice
-from onceward.domain.invoices.versions import Version, changes
 from onceward.domain.journal import Journal
 from onceward.domain.records import Effect, Watermark
 from onceward.ledger.encoding import decode
 from onceward.ledger.records import AnyWork
+from scenarios.invoices.invoice import Invoice
+from scenarios.invoices.versions import Version, changes
 from tests.support import T0, invoice, plain_work
 
 SECOND = timedelta(seconds=1)

@@ -3,8 +3,8 @@ from decimal import Decimal
 
 import pytest
 
-from onceward.domain.invoices.invoice import Invoice
-from onceward.domain.invoices.rules import Route, Rules
+from scenarios.invoices.invoice import Invoice
+from scenarios.invoices.rules import Route, Rules
 from tests.support import T0, invoice
 
 RULES = Rules({"EUR": Decimal(500)}, {"acme ltd": "Acme Ltd"}, frozenset({"shady ltd"}), timedelta(days=30))

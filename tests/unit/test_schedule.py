@@ -5,8 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from pydantic import ValidationError
 
-from onceward.domain.billing.schedule import Schedule
-from onceward.domain.billing.subscription import Plan
+from scenarios.subscriptions.schedule import Schedule
+from scenarios.subscriptions.subscription import Plan
 
 SCHEDULES = st.builds(
     Schedule, st.dates(date(1990, 1, 1), date(2040, 1, 1)), st.sampled_from(["day", "week", "month", "P3M", "year"])

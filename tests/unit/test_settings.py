@@ -2,8 +2,8 @@ import pytest
 
 from onceward.domain.problems import NotConfigured
 from onceward.local.sandbox.receiver import SECRET
-from onceward.settings.core import NotifySettings
-from onceward.settings.invoices import InvoiceSettings
+from onceward.runtime.core_settings import NotifySettings
+from scenarios.invoices.settings import InvoiceSettings
 
 
 @pytest.mark.parametrize(

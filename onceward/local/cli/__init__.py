@@ -2,14 +2,17 @@
 
 import io
 import sys
+from importlib import import_module
 
 import httpx
 import typer
 
 from onceward.domain.problems import Problem
-from onceward.local.cli import drill, invoices, project, stacks, starters, work
+from onceward.local.apps import app_folder
+from onceward.local.cli import demo, drill, project, stacks, starters, work
 from onceward.local.cli.common import Exit, errors
 from onceward.local.client import Refusal
+from onceward.local.kits import kits_of
 from onceward.local.processes import CannotStart
 
 app = typer.Typer(
@@ -18,18 +21,25 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-app.add_typer(stacks.app)
-app.add_typer(drill.app)
-app.add_typer(project.app)
-app.add_typer(work.app)
-app.add_typer(starters.app)
+_OWN = (stacks.app, demo.app, drill.app, project.app, work.app)
+for _verbs in _OWN:
+    app.add_typer(_verbs)
 app.add_typer(starters.start, name="start")
-app.add_typer(invoices.app, name="invoices")
+
+
+def _add_the_apps_verbs() -> None:
+    for module in (import_module(kit.verbs) for kit in kits_of(app_folder()) if kit.verbs):
+        for name, parent in (("verbs", app), ("starters", starters.start)):
+            if verbs := getattr(module, name, None):
+                parent.add_typer(verbs)
 
 
 def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")  # on Windows, redirected output would be in the ANSI code page
+    own = {verb.name or verb.callback.__name__ for verbs in _OWN for verb in verbs.registered_commands if verb.callback}
+    if not own.intersection(sys.argv[1:2]):  # the library's own verbs start sooner without them
+        _add_the_apps_verbs()
     try:
         app(prog_name="onceward")
     except (Refusal, Problem) as error:

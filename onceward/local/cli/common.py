@@ -15,17 +15,14 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from onceward.domain.people import Verb
-from onceward.domain.phases import SCENARIOS
 from onceward.domain.problems import Unauthenticated
 from onceward.local.client import Client
 from onceward.local.processes import CannotStart
 from onceward.local.remote import Sandbox
 from onceward.local.stack import Host, addresses
-from onceward.settings.base import is_loopback
+from onceward.runtime.settings import is_loopback
 
 DATA = Path(".onceward")
-ALL_ROLES = [f"{scenario}.{verb}" for scenario in SCENARIOS for verb in Verb]
 
 out = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
 errors = Console(markup=False, highlight=False, emoji=False, soft_wrap=True, stderr=True)
@@ -45,6 +42,7 @@ Data = Annotated[Path, typer.Option(help="The local stack's data folder.")]
 Url = Annotated[str | None, typer.Option(envvar="ONCEWARD_URL", help="A deployed app. Default: the local stack.")]
 Token = Annotated[str | None, typer.Option(envvar="ONCEWARD_TOKEN", help="An access token. Default: a sandbox one.")]
 Scope = Annotated[str | None, typer.Option(envvar="ONCEWARD_SCOPE", help="Use your `az login`: api://ID/.default.")]
+As = Annotated[str | None, typer.Option("--as", help="On a local stack, the name to act under.")]
 Key = Annotated[str | None, typer.Option(help="The Idempotency-Key. Give the same one when you retry.")]
 
 
@@ -61,7 +59,14 @@ class Session:
 
 
 def _open(
-    user: str, *, url: Url = None, token: Token = None, scope: Scope = None, data: Data = DATA, as_json: AsJson = False
+    user: str,
+    *,
+    url: Url = None,
+    token: Token = None,
+    scope: Scope = None,
+    acting_as: As = None,
+    data: Data = DATA,
+    as_json: AsJson = False,
 ) -> Session:
     if url and not (url.startswith("https://") or is_loopback(url)):
         raise typer.BadParameter("A token is sent only over https, or to this machine.", param_hint="--url")
@@ -69,7 +74,9 @@ def _open(
         token = _azure_token(scope)
     if url and not token and not is_loopback(url):
         raise typer.BadParameter("A deployed app needs --token, or --scope to use your `az login`.")
-    token = token or local_sandbox(data).token(user, ALL_ROLES)
+    if not token:
+        sandbox = local_sandbox(data)
+        token = sandbox.token(acting_as or user, sandbox.roles())
     return Session(Client(url or f"http://127.0.0.1:{addresses(data).get('host', 7071)}", token), as_json)
 
 

@@ -12,9 +12,11 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from rich.progress import Progress
 
+from onceward.local.apps import app_folder
 from onceward.local.cli.common import AsJson, Exit, HostOption, Port, errors, out, print_json, print_table
 from onceward.local.cli.stacks import HOST_NAMES, OwnData, scratch_stack
-from onceward.local.stack import APP, Host
+from onceward.local.kits import kits_of
+from onceward.local.stack import Host
 
 if TYPE_CHECKING:
     from onceward.local.drill.judge import Case
@@ -39,7 +41,7 @@ def drill(
     stories: Annotated[
         Path | None, typer.Option(exists=True, dir_okay=False, help="A Python file with your own STORIES.")
     ] = None,
-    folder: Annotated[Path, typer.Option("--app", exists=True, help="The function app's folder.")] = APP,
+    folder: Annotated[Path | None, typer.Option("--app", exists=True, help="Another function app's folder.")] = None,
     host: HostOption = Host.AUTO,
     port: Port = None,
     data: OwnData = None,
@@ -50,11 +52,14 @@ def drill(
     from onceward.local.drill.judge import judge
     from onceward.local.drill.points import FAULTS, SECONDS, sample, with_second_faults
     from onceward.local.drill.runner import Runner
-    from onceward.local.drill.stories import STORIES
     from onceward.local.drill.tags import Tags
 
-    if not (known := runpy.run_path(str(stories)).get("STORIES") if stories else STORIES):
-        raise typer.BadParameter("This file must set STORIES to a list of stories.", param_hint="--stories")
+    kits_from = folder.resolve() if folder and kits_of(folder.resolve()) else app_folder()
+    own = [story for kit in kits_of(kits_from) for story in kit.stories]
+    if not (known := runpy.run_path(str(stories)).get("STORIES") if stories else own):
+        raise typer.BadParameter(
+            "Give a file that sets STORIES to a list of stories, or give the app a kit.", param_hint="--stories"
+        )
     if not (chosen := [story for story in known if scenario in (None, story.scenario, story.name)]):
         raise typer.BadParameter(
             f"The stories are {', '.join(story.name for story in known)}.", param_hint="--scenario"
@@ -67,7 +72,13 @@ def drill(
     narrowed = bool(quick or fault or scenario or second or write is not None)
     chaos *= fault == "chaos" or not narrowed
     tags, chance = Tags(), random.Random(seed)
-    options = {"host": host, "port": port, "overrides": tags.settings(), "storage_faults": True, "app": folder}
+    options: dict[str, object] = {
+        "host": host,
+        "port": port,
+        "overrides": tags.settings(kits_of(kits_from)),
+        "storage_faults": True,
+    }
+    options |= {"app": folder or app_folder(), "kits_from": kits_from}
     with scratch_stack(data, **options) as stack, Progress(console=errors, transient=True) as progress:
         errors.print(f"Drilling on {HOST_NAMES[stack.host]}.")
         bar = progress.add_task("Counting writes", total=None)
@@ -98,9 +109,9 @@ def drill(
         if chaos:
             chaos_run.run_chaos(runner, chaos, chance)
         time.sleep(1)  # for what the last late requests set going
-        judge(runner.cases, stack.sandbox)
+        judge(runner.cases, stack)
     again = ["--host", stack.host, "--seed", str(seed), *["--kill-host"] * kill_host]
-    again += ["--stories", str(stories)] * bool(stories) + ["--app", str(folder)] * (folder != APP)
+    again += ["--stories", str(stories)] * bool(stories) + ["--app", str(folder)] * bool(folder)
     same_chaos = ["--fault", "chaos", "--chaos", str(chaos), *(["--scenario", scenario] if scenario else [])]
     _report(runner.cases, again, same_chaos, as_json)
 
@@ -131,7 +142,9 @@ def _report(cases: list["Case"], again: list[str], same_chaos: list[str], as_jso
         errors.print(
             f"{case.story.name} ({case.actor.tag}), {case.fault} {case.struck} {case.struck_again}: {case.findings}"
         )
-        errors.print(f"  python3 run.py drill {shlex.join([*narrowed, *again])}")
+        errors.print(
+            f"  {'python3 run.py' if Path('run.py').exists() else 'onceward'} drill {shlex.join([*narrowed, *again])}"
+        )
     # A clean run can hold a write that few others have, such as a sweeper's restart.
     if failed or len(unreached) > totals["points"] / 10:
         raise typer.Exit(Exit.FAILED)

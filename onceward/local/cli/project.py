@@ -8,10 +8,11 @@ from typing import Annotated
 import typer
 
 from onceward.local import azurite
+from onceward.local.apps import BUNDLED, app_folder
 from onceward.local.cli.common import AsJson, HostOption, errors, out, print_json
 from onceward.local.package import write_zip
 from onceward.local.processes import CannotStart
-from onceward.local.stack import APP, Host
+from onceward.local.stack import Host
 
 app = typer.Typer()
 
@@ -19,10 +20,10 @@ _PASSES_ON = {"allow_extra_args": True, "ignore_unknown_options": True}
 
 
 def _run_in_clone(folder: str, module: str, *arguments: str) -> None:
-    if not (APP / folder).is_dir():
+    if not (BUNDLED / folder).is_dir():
         raise CannotStart(f"The {folder} are not installed with the package. Run this in a clone.")
     azurite.install(errors.print)
-    raise typer.Exit(subprocess.call([sys.executable, "-m", module, *arguments], cwd=APP))
+    raise typer.Exit(subprocess.call([sys.executable, "-m", module, *arguments], cwd=BUNDLED))
 
 
 @app.command("test", context_settings=_PASSES_ON)
@@ -40,7 +41,7 @@ def bench(context: typer.Context) -> None:
 @app.command()
 def package(output: Annotated[Path, typer.Argument()] = Path("dist/onceward.zip"), as_json: AsJson = False) -> None:
     """Build the deployment zip. Azure installs its requirements.txt with a remote build."""
-    names = write_zip(output)
+    names = write_zip(app_folder(), output)
     print_json({"path": str(output), "files": names}) if as_json else out.print(
         f"Wrote {len(names)} files to {output}."
     )

@@ -20,10 +20,17 @@ def report(session: Session, work_id: str, *, watch: bool = False) -> None:
     """When watching, the exit code says how the work ended."""
     status = _follow(session.client, work_id) if watch else session.client.status(work_id)
     print_json(status) if session.as_json else _describe(status)
-    if watch and any(row["state"] != State.DONE for row in status["details"].get("held", [])):
+    if watch and _has_children_that_wait(status["details"]):
         raise typer.Exit(Exit.NEEDS_A_PERSON)
     if watch and not status["succeeded"]:
         raise typer.Exit(Exit.FAILED if status["state"] == State.DONE else Exit.NEEDS_A_PERSON)
+
+
+def _has_children_that_wait(details: Json) -> bool:
+    """Work that others were started from may list them as `held`."""
+    held = details.get("held")
+    rows = [row for row in held if isinstance(row, dict) and "workId" in row] if isinstance(held, list) else []
+    return any(row.get("state") != State.DONE for row in rows)
 
 
 def _follow(client: Client, work_id: str) -> Json:
@@ -35,8 +42,8 @@ def _follow(client: Client, work_id: str) -> Json:
             errors.print(plain(" ".join([entry["at"][11:19], entry["phase"], entry["event"], *filter(None, facts)])))
             after = entry["seq"]
         progress = status["details"].get("counts") or status["details"].get("stages")
-        if progress and progress != shown:
-            errors.print(", ".join(f"{name}: {value}" for name, value in progress.items()))
+        if isinstance(progress, dict) and progress != shown:
+            errors.print(plain(", ".join(f"{name}: {value}" for name, value in progress.items())))
             shown = progress
         if status["state"] != State.RUNNING:
             return status
@@ -44,12 +51,18 @@ def _follow(client: Client, work_id: str) -> Json:
 
 
 def _describe(status: Json) -> None:
-    out.print(f"{status['workId']}  {plain(status['title'])}\n{status['state']}: {status['phase']}")
+    ending = " (not a success)" * (status["state"] == State.DONE and not status["succeeded"])
+    out.print(f"{status['workId']}  {plain(status['title'])}\n{status['state']}: {status['phase']}{ending}")
+    if status["trouble"]:
+        out.print(f"Being tried again: {plain(status['trouble'])}")
     if (approval := status["approval"]) and not approval["decision"]:
-        out.print(plain(f"Waits until {approval['deadline'][:16]} UTC: {' '.join(approval['reasons'])}"))
+        waits = f"Waits for {approval['owner']} until {approval['deadline'][:16]} UTC."
+        out.print(plain(" ".join([waits, *approval["reasons"]])))
         out.print(f"Fingerprint {approval['fingerprint']}")
     if item := status["attention"]:
         out.print(f"{item['kind']} ({item['reason']}). {plain(item['known'])}\n{item['check']}")
+        if effect := status["effects"].get(item["effect"]):
+            out.print(f"Effect {item['effect']}, key {effect['key']}")
         out.print(f"Resolutions: {', '.join(item['resolutions'])}")
     print_facts(status["details"])
 

@@ -13,23 +13,21 @@ from typing import Annotated, Any
 
 import typer
 
+from onceward.local.apps import app_folder, local_settings
 from onceward.local.cli.common import (
-    ALL_ROLES,
     DATA,
     AsJson,
     Data,
-    Exit,
     HostOption,
     Port,
     errors,
     local_sandbox,
     out,
     print_json,
-    print_table,
 )
+from onceward.local.kits import kits_of
 from onceward.local.processes import CannotStart
-from onceward.local.seed import seed
-from onceward.local.stack import APP, Host, InUse, Stack
+from onceward.local.stack import Host, InUse, Stack
 
 app = typer.Typer()
 
@@ -68,19 +66,23 @@ def up(host: HostOption = Host.AUTO, port: Port = None, data: OwnData = None, fi
     """Run Azurite, the sandbox and a host until Ctrl-C."""
     if fill and host is Host.NONE:
         raise typer.BadParameter("--seed needs a host.")
-    exported = {name: value for name, value in os.environ.items() if name.startswith("ONCEWARD_")}
+    of_kits = {name for kit in kits_of(app_folder()) for name in kit.settings("")}
+    exported = {name: value for name, value in os.environ.items() if name.startswith("ONCEWARD_") or name in of_kits}
+    own = {name: value for name, value in local_settings(app_folder()).items() if name not in os.environ}
     with stopping_cleanly() as cleanup:
         try:
             for number in count(1):
                 folder = data or (DATA if number == 1 else DATA / f"stack-{number}")
                 try:
-                    stack = cleanup.enter_context(Stack(folder, host, port, exported, usual_ports=True, say=out.print))
+                    stack = cleanup.enter_context(
+                        Stack(folder, host, port, exported, usual_ports=True, defaults=own, say=out.print)
+                    )
                     break
                 except InUse:
                     if data:
                         raise
             if fill:
-                seed(stack)
+                stack.seed()
             _announce(stack, folder)
             while not (stopped := stack.stopped_service()):
                 time.sleep(0.5)
@@ -96,17 +98,19 @@ def _announce(stack: Stack, folder: Path) -> None:
     if stack.host is Host.NONE:
         _write_local_settings(stack)
         port = "" if stack.ports["host"] == 7071 else f" --port {stack.ports['host']}"
-        out.print(f"\nWrote local.settings.json. In {APP}, run:\n\n  func start{port}")
-    invoice = {"supplier": "Acme Ltd", "number": "A-1", "issued": "2027-01-02", "currency": "EUR", "payable": "120.00"}
-    out.print(
-        f"\nTry:\n\n  curl {stack.url}/api/invoices -H 'Idempotency-Key: first' --json '{json.dumps(invoice)}'"
-        f" -H 'Authorization: Bearer {stack.sandbox.token('clerk', ['invoices.submit'])}'\n\nReady. Ctrl-C stops it."
-    )
+        out.print(f"\nWrote local.settings.json. In {stack.app}, run:\n\n  func start{port}")
+    if example := next((kit.example for kit in stack.kits if kit.example), None):
+        starter, body = example
+        out.print(
+            f"\nTry:\n\n  curl {stack.url}/api/{starter} -H 'Idempotency-Key: first' --json '{json.dumps(body)}'"
+            f" -H 'Authorization: Bearer {stack.sandbox.token('clerk', [f'{starter}.submit'])}'"
+        )
+    out.print("\nReady. Ctrl-C stops it.")
 
 
 def _write_local_settings(stack: Stack) -> None:
     """Keeps whatever else is in the file, and a copy of it if any value changes."""
-    path = APP / "local.settings.json"
+    path = stack.app / "local.settings.json"
     content: dict[str, Any] = json.loads(path.read_bytes()) if path.exists() else {"IsEncrypted": False}
     if any(content.get("Values", {}).get(name, value) != value for name, value in stack.settings().items()):
         out.print(f"Your earlier settings are in {path.replace(f'{path}.{int(time.time())}.bak')}.")
@@ -117,32 +121,14 @@ def _write_local_settings(stack: Stack) -> None:
 @app.command()
 def token(
     user: Annotated[str, typer.Argument(help="Any name.")] = "developer",
-    roles: Annotated[list[str] | None, typer.Argument(help="Such as invoices.approve. Default: all.")] = None,
+    roles: Annotated[list[str] | None, typer.Argument(help="Each is SCENARIO.VERB. Default: all.")] = None,
     data: Data = DATA,
     as_json: AsJson = False,
 ) -> None:
     """Print a token that the local stack accepts."""
-    if unknown := set(roles or []) - set(ALL_ROLES):
-        raise typer.BadParameter(f"{', '.join(sorted(unknown))} is not one of {', '.join(ALL_ROLES)}")
-    minted = local_sandbox(data).token(user, roles or ALL_ROLES)
+    sandbox = local_sandbox(data)
+    known = sandbox.roles()
+    if unknown := set(roles or []) - set(known):
+        raise typer.BadParameter(f"{', '.join(sorted(unknown))} is not one of {', '.join(known)}")
+    minted = sandbox.token(user, roles or known)
     print_json({"token": minted}) if as_json else print(minted)
-
-
-@app.command()
-def demo(host: HostOption = Host.AUTO, port: Port = None, data: OwnData = None, as_json: AsJson = False) -> None:
-    """Tell each scenario's story against the sandbox, with real crashes."""
-    from onceward.local.demo import SETTINGS, tell_all
-
-    console = errors if as_json else out
-    with scratch_stack(data, host=host, port=port, overrides=SETTINGS) as stack:
-        console.print(f"Running on {HOST_NAMES[stack.host]}. Every provider is the sandbox.")
-        verdicts = tell_all(stack, console.print)
-    if as_json:
-        print_json([{"name": v.name, "ok": v.ok, "duplicates": v.duplicates, "lost": v.lost} for v in verdicts])
-    else:
-        out.print()
-        rows = [(verdict.name, *row) for verdict in verdicts for row in verdict.table]
-        print_table(["Scenario", "Effect", "Expected", "Recorded"], rows, "What the providers recorded")
-        out.print(f"\n{sum(v.duplicates for v in verdicts)} duplicates, {sum(v.lost for v in verdicts)} lost.")
-    if not all(verdict.ok for verdict in verdicts):
-        raise typer.Exit(Exit.FAILED)

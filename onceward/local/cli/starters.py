@@ -1,102 +1,102 @@
-"""Verbs that start work in the other scenarios, and that change it."""
+"""The `start` verb, which takes any workflow's fields from the app's OpenAPI document."""
 
+import json
 import uuid
-from datetime import UTC, datetime
-from typing import Annotated
+from typing import Annotated, Any
 
 import httpx
 import typer
+from pydantic.alias_generators import to_snake
+from typer.core import TyperGroup
 
+from onceward.domain.base import Json
 from onceward.local.cli.common import Key, Session, connected, errors
-from onceward.local.cli.report import Watch, WorkId, report
+from onceward.local.cli.report import Watch, report
 from onceward.local.client import Refusal
 
-start = typer.Typer(help="Start work. For invoices, see `invoices submit`.", no_args_is_help=True)
-app = typer.Typer()
+ANY = "NAME"
 
 
-def _start(session: Session, starter: str, body: object, key: str | None, watch: bool) -> None:
+class _AnyName(TyperGroup):
+    def get_command(self, ctx: Any, cmd_name: str) -> Any:
+        return super().get_command(ctx, cmd_name) or super().get_command(ctx, ANY)
+
+
+start = typer.Typer(cls=_AnyName, help="Start work.", no_args_is_help=True)
+
+
+@start.callback()
+def _group() -> None:
+    """Keeps it a group when `NAME` is its only command."""
+
+
+def start_work(session: Session, starter: str, body: object, key: str | None, watch: bool) -> None:
     key = key or str(uuid.uuid4())
     try:
         work = session.client.start(starter, body, key)
     except (httpx.TransportError, Refusal) as error:
-        if not isinstance(error, Refusal) or error.status >= 500:
+        if not isinstance(error, Refusal) or (error.status >= 500 and not str(error).startswith("Not configured")):
             errors.print(f"It may have been admitted. Send it again with --key {key}, or it could start twice.")
         raise
     report(session, work["workId"], watch=watch)
 
 
-@start.command()
+@start.command(ANY, context_settings={"allow_extra_args": True, "ignore_unknown_options": True})
 @connected("requester")
-def tenant(
+def any_workflow(
     session: Session,
-    name: str,
-    region: Annotated[str, typer.Option()],
-    size: str = "small",
+    context: typer.Context,
+    body: Annotated[str, typer.Option(help="Fields as a JSON object.")] = "{}",
     key: Key = None,
     watch: Watch = False,
 ) -> None:
-    """Onboard a tenant."""
-    _start(session, "tenants", {"name": name, "region": region, "size": size}, key, watch)
+    """Start the workflow of this name. Give its required fields in order, or any as --field VALUE."""
+    starter, schema = _find(session.client.call("GET", "openapi.json"), context.info_name or ANY)
+    if not isinstance(given := _json(body, "--body"), dict):
+        raise typer.BadParameter("This must be a JSON object.", param_hint="--body")
+    start_work(session, starter, given | _fields(context.args, schema, given), key, watch)
 
 
-@start.command()
-@connected("requester")
-def subscription(
-    session: Session,
-    customer: str,
-    payment_method: str,
-    amount: str,
-    currency: str,
-    interval: str = "month",
-    anchor: Annotated[str | None, typer.Option(help="YYYY-MM-DD. Default: today.")] = None,
-    cycles: int | None = None,
-    key: Key = None,
-    watch: Watch = False,
-) -> None:
-    """Start charging a customer."""
-    plan = {"customer": customer, "paymentMethod": payment_method, "amount": amount, "currency": currency}
-    timing = {"interval": interval, "anchor": anchor or str(datetime.now(UTC).date()), "cycles": cycles}
-    _start(session, "subscriptions", plan | timing, key, watch)
+def _find(document: Json, name: str) -> tuple[str, Json]:
+    """The starter's path under /api, and the schema of its body."""
+    posts = {path: methods["post"] for path, methods in document["paths"].items() if "post" in methods}
+    paths = {post["x-workflow"]: path for path, post in posts.items() if "x-workflow" in post}
+    if name not in paths:
+        raise typer.BadParameter(f"No workflow named {name} has a starter. These do: {', '.join(paths) or 'none'}.")
+    reference = posts[paths[name]]["requestBody"]["content"]["application/json"]["schema"]["$ref"]
+    return paths[name].removeprefix("/api/"), document["components"]["schemas"][reference.rpartition("/")[2]]
 
 
-@start.command()
-@connected("requester")
-def reconciliation(session: Session, full: bool = False, key: Key = None, watch: Watch = False) -> None:
-    """Compare the CMS with the search index. With --full, write every article again."""
-    _start(session, "reconciliations", {"full": full}, key, watch)
+def _fields(words: list[str], schema: Json, given: Json) -> Json:
+    options = {f"--{to_snake(name).replace('_', '-')}": name for name in schema["properties"]}
+    typed: dict[str, str] = {}
+    unnamed, rest = [], iter(words)
+    for word in rest:
+        option, equals, value = word.partition("=")
+        if not word.startswith("--"):
+            unnamed.append(word)
+        elif option not in options:
+            raise typer.BadParameter(f"There is no {option}. The fields are {', '.join(options)}.")
+        elif (text := value if equals else next(rest, None)) is None:
+            raise typer.BadParameter(f"{option} needs a value.")
+        else:
+            typed[options[option]] = text
+    still_wanted = [name for name in schema.get("required", []) if name not in typed and name not in given]
+    if len(unnamed) != len(still_wanted):
+        raise typer.BadParameter(f"{len(unnamed)} values were given for: {', '.join(still_wanted) or 'no field'}.")
+    typed |= dict(zip(still_wanted, unnamed, strict=True))
+    return {name: _value(name, text, schema["properties"][name]) for name, text in typed.items()}
 
 
-@start.command()
-@connected("requester")
-def incident(
-    session: Session, name: str, app: str, description: str | None = None, key: Key = None, watch: Watch = False
-) -> None:
-    """Raise an alert about a Container App."""
-    _start(session, "incidents", {"name": name, "app": app, "description": description}, key, watch)
+def _value(name: str, text: str, schema: Json) -> object:
+    """Text stays as typed wherever the field takes text, so that an amount keeps its digits."""
+    kinds = [choice.get("type") for choice in schema.get("anyOf", [schema])]
+    may_be_an_enum = None in kinds and not text.startswith(("{", "["))
+    return text if "string" in kinds or may_be_an_enum else _json(text, name)
 
 
-@start.command()
-@connected("requester")
-def order(session: Session, number: str, item: str, quantity: int, key: Key = None, watch: Watch = False) -> None:
-    """Submit an order for checking."""
-    _start(session, "orders", {"number": number, "item": item, "quantity": quantity}, key, watch)
-
-
-@app.command()
-@connected("operator")
-def cancel(
-    session: Session, work_id: WorkId, reason: str = "Cancelled from the command line.", watch: Watch = False
-) -> None:
-    """Cancel an onboarding or a subscription."""
-    if not work_id.startswith(("tenant-", "subscription-")):
-        raise typer.BadParameter("Only an onboarding or a subscription can be cancelled.")
-    session.client.call("POST", f"{work_id.partition('-')[0]}s/{work_id}/cancel", json={"reason": reason})
-    report(session, work_id, watch=watch)
-
-
-@app.command()
-@connected("operator")
-def retry(session: Session, work_id: WorkId, key: Key = None, watch: Watch = False) -> None:
-    """Start a new attempt at an onboarding that has been cleaned up."""
-    _start(session, f"tenants/{work_id}/retry", None, key, watch)
+def _json(text: str, what: str) -> object:
+    try:
+        return json.loads(text)
+    except ValueError:
+        raise typer.BadParameter(f'{text!r} is not JSON, such as 12, true or ["a", "b"].', param_hint=what) from None

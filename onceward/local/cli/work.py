@@ -31,7 +31,7 @@ def list_work(
     session: Session,
     scenario: str | None = None,
     state: State | None = None,
-    key: Annotated[str | None, typer.Option(help="A business key, such as an invoice number.")] = None,
+    key: Annotated[str | None, typer.Option(help="A business key, as its workflow defines it.")] = None,
     limit: Annotated[int, typer.Option(min=1)] = 50,
 ) -> None:
     """List work: first what needs attention, then what waits for a decision."""
@@ -83,7 +83,7 @@ def reject(
 def revise(
     session: Session, work_id: WorkId, reason: Reason, fingerprint: Fingerprint = None, yes: Yes = False
 ) -> None:
-    """Send an incident's proposal back to the model, with feedback."""
+    """Send it back with feedback, where the workflow takes that."""
     _decide(session, work_id, "revise", reason, fingerprint, yes)
 
 
@@ -101,6 +101,26 @@ def resolve(
     if item is None:
         raise Conflict(f"{work_id} is not in the attention queue.")
     report(session, session.client.resolve(item["id"], resolution, reason, reference)["workId"])
+
+
+@app.command()
+@connected("operator")
+def cancel(
+    session: Session, work_id: WorkId, reason: str = "Cancelled from the command line.", watch: Watch = False
+) -> None:
+    """Cancel work, as an operator."""
+    session.client.call("POST", f"work/{work_id}/cancel", json={"reason": reason})
+    report(session, work_id, watch=watch)
+
+
+@app.command()
+@connected("requester")
+def withdraw(
+    session: Session, work_id: WorkId, reason: str = "Withdrawn from the command line.", watch: Watch = False
+) -> None:
+    """Withdraw work that you requested."""
+    session.client.call("POST", f"work/{work_id}/withdraw", json={"reason": reason})
+    report(session, work_id, watch=watch)
 
 
 @app.command()

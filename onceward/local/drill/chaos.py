@@ -6,20 +6,10 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 
 from onceward.local.drill.runner import AT_ONCE, Runner
-from onceward.local.drill.tags import APPS
+from onceward.local.drill.tags import RESERVED
 from onceward.local.processes import kill_all
 
-# Not the model or the incident's app: after three failures in a row, handing over to a person is right.
-OUTAGES = (
-    "^/xero/",
-    "^/stripe/",
-    "^/search/",
-    "^/cms/",
-    "^/arm/.*/rg-(bad|off)?d",
-    "^/notifications",
-    "^/orders",
-    "^/devstore",
-)
+OUTAGES = ("^/notifications", "^/devstore")
 
 
 def run_chaos(runner: Runner, count: int, chance: random.Random) -> None:
@@ -27,8 +17,9 @@ def run_chaos(runner: Runner, count: int, chance: random.Random) -> None:
     stack.workers = 2
     runner.renew_tags({"EMBEDDED_HOST_HINT_LOSS": "0.2"})
     stories = chance.choices(runner.stories, [story.weight for story in runner.stories], k=count)
-    incidents = itertools.count(1)
-    stories = [story for story in stories if story.scenario != "incidents" or next(incidents) <= APPS]
+    reserved = itertools.count(1)
+    stories = [story for story in stories if not story.reserved_tag or next(reserved) <= RESERVED]
+    outages = [*(path for kit in stack.kits for path in kit.outages), *OUTAGES]
     with ThreadPoolExecutor(4 * AT_ONCE) as pool:
         playing = [pool.submit(runner.play, runner.case(story, "chaos")) for story in stories]
         hub_lost = False
@@ -41,7 +32,7 @@ def run_chaos(runner: Runner, count: int, chance: random.Random) -> None:
                 workers = stack.worker_processes()
                 kill_all(chance.sample(workers, min(1, len(workers))))
             else:
-                rule = {"path": chance.choice(OUTAGES), "when": chance.choice(["before", "after"]), "status": 503}
+                rule = {"path": chance.choice(outages), "when": chance.choice(["before", "after"]), "status": 503}
                 outage = stack.sandbox.fault(chance.choice(["answer", "drop"]), times=10**6, **rule)
                 time.sleep(chance.uniform(0.2, 1.5))
                 outage.release()

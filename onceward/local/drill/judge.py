@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from onceward.domain.base import Json
 from onceward.local.drill.points import Point
 from onceward.local.drill.story import Actor, Story
-from onceward.local.remote import Sandbox
+from onceward.local.stack import Stack
 
 TAG = re.compile(r"d[0-9a-f]{4}x[0-9]{5}")
 FINDINGS = ("duplicates", "lost", "unauthorised", "stuck", "needlessStops")
@@ -27,6 +27,8 @@ class Case:
     stopped: str | None = None
     stuck: str | None = None
     ended_at: float = 0
+    expected: Counter[str] = field(default_factory=Counter)
+    recorded: Counter[str] = field(default_factory=Counter)
     findings: dict[str, list[str]] = field(default_factory=dict)
 
 
@@ -37,21 +39,21 @@ def missed(cases: list[Case]) -> list[Point]:
     return [point for point in tried if point and not (point in struck or point.write.routine)]
 
 
-def inventory(sandbox: Sandbox) -> dict[str, Json]:
-    """ARM's resources by id, and Xero's drafts by number."""
-    return sandbox.state("arm") | {f"draft {draft['number']}": draft for draft in sandbox.state("xero_drafts").values()}
+def inventory(stack: Stack) -> dict[str, Json]:
+    return {name: held for kit in stack.kits for name, held in kit.inventory(stack.sandbox).items()}
 
 
-def judge(cases: list[Case], sandbox: Sandbox) -> None:
+def judge(cases: list[Case], stack: Stack) -> None:
     entries: dict[str, list[Json]] = defaultdict(list)
-    for entry in sandbox.log():
+    for entry in stack.sandbox.log():
         for tag in set(TAG.findall(json.dumps(entry))):
             entries[tag].append(entry)
-    held = inventory(sandbox)
+    held = inventory(stack)
     for case in cases:
         story, actor = case.story, case.actor
         effects = [(name, entry["at"]) for entry in entries[actor.tag] if (name := story.effect(entry))]
         expected, recorded = Counter(story.expected(actor)), Counter(name for name, _ in effects)
+        case.expected, case.recorded = expected, recorded
         unknowable = story.may_stop or (story.lookup_only and all(at > case.ended_at for _, at in effects))
         rightly_stopped = unknowable and case.stopped == "outcome_unknown" and case.fault != "none"
         finished = not (case.stopped or case.stuck)

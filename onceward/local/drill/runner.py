@@ -6,14 +6,14 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 
+from onceward.domain.kind import search_prefix
 from onceward.domain.people import Verb
-from onceward.domain.work import search_prefix
 from onceward.ledger.admission import input_id_of
 from onceward.local.client import Refusal
 from onceward.local.drill.judge import Case, inventory, missed
 from onceward.local.drill.points import WRITES, Point, points_of
-from onceward.local.drill.story import Actor, Stopped, Story
-from onceward.local.drill.tags import TIMEOUT, Tags
+from onceward.local.drill.story import TIMEOUT, Actor, Stopped, Story
+from onceward.local.drill.tags import Tags
 from onceward.local.remote import Fault
 from onceward.local.sandbox.issuer import TENANT, object_id
 from onceward.local.stack import Stack
@@ -32,17 +32,18 @@ class Runner:
         scenarios = {story.scenario for story in stories}
         roles = (f"{scenario}.{verb}" for scenario in scenarios for verb in (Verb.SUBMIT, Verb.OPERATE))
         self._requester = stack.client("requester", *roles)
-        self._approver = stack.client("approver", *(f"{scenario}.{Verb.APPROVE}" for scenario in scenarios))
-        for client in (self._requester, self._approver):
+        approving = [f"{scenario}.{Verb.APPROVE}" for scenario in scenarios]
+        self._approvers = stack.client("approver", *approving), stack.client("second approver", *approving)
+        for client in (self._requester, *self._approvers):
             client.http.timeout = 3 * TIMEOUT
-        stack.sandbox.turn(xero_calls_per_minute=0, **{k: v for story in stories for k, v in story.knobs.items()})
+        stack.sandbox.turn(**{k: v for story in stories for k, v in story.knobs.items()})
 
     def renew_tags(self, more_settings: dict[str, str]) -> None:
         self.tags = Tags()
-        self.stack.restart_host(self.tags.settings() | more_settings)
+        self.stack.restart_host(self.tags.settings(self.stack.kits) | more_settings)
 
     def case(self, story: Story, fault: str = "none", point: Point | None = None) -> Case:
-        actor = Actor(self.tags.next(story), self._requester, self._approver, self.stack.sandbox)
+        actor = Actor(self.tags.next(story), self._requester, *self._approvers, self.stack.sandbox)
         self.cases.append(case := Case(story, actor, fault, point))
         return case
 
@@ -90,7 +91,7 @@ class Runner:
         for _ in range(TRIES):
             rest = points
             while rest:
-                unhoused = [point for point in rest if point.story.scenario == "incidents"][self.tags.apps_left :]
+                unhoused = [point for point in rest if point.story.reserved_tag][self.tags.reserved_left :]
                 self._round([point for point in rest if point not in unhoused], kill)
                 if rest := unhoused:
                     self.renew_tags({})
@@ -154,4 +155,4 @@ class Runner:
             until(lambda: not (late and self._has_leftovers(case)), "no leftovers", GRACE)
 
     def _has_leftovers(self, case: Case) -> bool:
-        return any(case.story.leftovers(case.actor, inventory(self.stack.sandbox)))
+        return any(case.story.leftovers(case.actor, inventory(self.stack)))

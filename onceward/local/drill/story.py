@@ -12,6 +12,8 @@ from onceward.domain.base import Json
 from onceward.local.client import Client, Refusal
 from onceward.local.remote import Sandbox
 
+TIMEOUT = 5
+"""How many seconds the app should wait for a provider in a drill."""
 PATIENCE = 150
 POLL = 0.4
 
@@ -25,9 +27,10 @@ class Actor:
     """Plays one case's requester and approver, who repeat a request that got no answer, as real ones would."""
 
     tag: str
-    """In every name that the case makes, and in no other case's. It is a valid name for an app or a tenant."""
+    """In every name that the case makes, and in no other case's. It is a valid name for an Azure resource."""
     requester: Client
     approver: Client
+    second_approver: Client
     sandbox: Sandbox
     decided_at: float = 0
     seen: Json = field(default_factory=dict)
@@ -58,13 +61,25 @@ class Actor:
 
         return self.until(reached)
 
-    def decide(self, work_id: str, decision: str = "approve") -> None:
+    def decide(self, work_id: str, decision: str = "approve", *, by: Client | None = None) -> None:
         """Raises an event first, which must not be taken for the decision."""
         approval = self.wait(work_id, "waiting")["approval"]
         self.until(lambda: self.approver.hint(work_id, "approved"))
         time.sleep(POLL)
         self.seen, self.decided_at = approval["subject"], time.time()
-        self.until(lambda: self.approver.decide(approval, decision, "The drill says so."))
+        self.until(lambda: (by or self.approver).decide(approval, decision, "The drill says so."))
+
+
+@dataclass(frozen=True)
+class Scene:
+    """How the demo tells a story: in these words, and with this one of the drill's faults."""
+
+    told: str
+    fault: str | None = None
+    write: str = ""
+    """The write that the fault strikes, as the drill names it."""
+    earlier: int = 0
+    """How many writes of that name go through first."""
 
 
 @dataclass(frozen=True)
@@ -76,7 +91,7 @@ class Story:
     effect: Callable[[Json], str | None]
     """Names the effect in an entry of the sandbox's log that mentions the tag, if it is one."""
     leftovers: Callable[[Actor, dict[str, Json]], Iterable[str]] = lambda _actor, _inventory: ()
-    """What is wrong at the end, among ARM's resources and Xero's drafts."""
+    """What is wrong at the end, in the kits' inventories."""
     may_stop: bool = False
     """Its provider can't be asked, so stopping for a person after a fault is right."""
     knobs: dict[str, Any] = field(default_factory=dict)
@@ -88,3 +103,11 @@ class Story:
     """What comes before the tag in its business key."""
     alone: bool = False
     """It touches other stories' data, so its clean run comes before theirs."""
+    reserved_tag: bool = False
+    """Its tag must be in the app's settings, so it gets one of those given to `Kit.drill_settings`."""
+    scene: Scene | None = None
+
+
+def left_with_its_tag(actor: Actor, inventory: dict[str, Json]) -> Iterable[str]:
+    """For a story's `leftovers`, where nothing of its own should remain."""
+    return (f"leftover {key}" for key in inventory if actor.tag in key)

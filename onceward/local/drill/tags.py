@@ -2,42 +2,31 @@
 
 import itertools
 import secrets
+from collections.abc import Sequence
 
-from onceward.local.drill.story import Story
-from onceward.local.sandbox.settings import policy
+from onceward.local.drill.story import TIMEOUT, Story
+from onceward.local.kits import Kit
 from onceward.local.stack import BRISK
 
-TIMEOUT, SETTLE = 5, 2
-APPS = 140  # their policy must fit in an environment variable, which on Windows holds 32,767 characters
-_TIMEOUTS = ("STORAGE", "XERO", "ARM", "STRIPE", "SEARCH", "ORDERS")
+RESERVED = 140  # a setting that lists them must fit in an environment variable: 32,767 characters on Windows
 
 
 class Tags:
-    """Incidents take theirs from a range that the policy lists, since each needs an app of its own."""
-
     def __init__(self) -> None:
         self._run = secrets.token_hex(2)
-        self.apps = [self._tag(number) for number in range(APPS)]
-        self._unused_apps, self._others = self.apps[::-1], itertools.count(APPS)
+        self._reserved = [self._tag(number) for number in range(RESERVED)]
+        self._unused, self._others = self._reserved[::-1], itertools.count(RESERVED)
 
     @property
-    def apps_left(self) -> int:
-        return len(self._unused_apps)
+    def reserved_left(self) -> int:
+        return len(self._unused)
 
     def _tag(self, number: int) -> str:
         return f"d{self._run}x{number:05}"
 
     def next(self, story: Story) -> str:
-        return self._unused_apps.pop() if story.scenario == "incidents" else self._tag(next(self._others))
+        return self._unused.pop() if story.reserved_tag else self._tag(next(self._others))
 
-    def settings(self) -> dict[str, str]:
-        return (
-            BRISK
-            | {f"ONCEWARD_{name}_TIMEOUT": str(TIMEOUT) for name in _TIMEOUTS}
-            | {
-                "ONCEWARD_ARM_SETTLE": str(SETTLE),
-                "ONCEWARD_XERO_CALLS_PER_MINUTE": "60000",
-                "ONCEWARD_SEARCH_COALESCE": "0.1",
-                "ONCEWARD_INCIDENTS_POLICY": policy(self.apps),
-            }
-        )
+    def settings(self, kits: Sequence[Kit]) -> dict[str, str]:
+        own = {name: value for kit in kits for name, value in kit.drill_settings(self._reserved).items()}
+        return BRISK | {"ONCEWARD_STORAGE_TIMEOUT": str(TIMEOUT)} | own

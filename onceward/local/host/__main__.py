@@ -10,7 +10,7 @@ from aiohttp import web
 
 from onceward.local.host.engine import Engine
 from onceward.local.host.triggers import http_app, run_timer
-from onceward.local.host.workers import Workers
+from onceward.local.host.workers import WorkerDied, Workers
 from onceward.local.lifeline import until_told_to_stop
 
 
@@ -33,4 +33,9 @@ async def serve(port: int, count: int, extensions: dict[str, Any]) -> None:
             task.cancel()
 
 
-asyncio.run(serve(int(sys.argv[1]), int(sys.argv[2]), json.loads(Path("host.json").read_bytes()).get("extensions", {})))
+try:
+    asyncio.run(
+        serve(int(sys.argv[1]), int(sys.argv[2]), json.loads(Path("host.json").read_bytes()).get("extensions", {}))
+    )
+except* WorkerDied:
+    sys.exit(1)  # the worker has said why, and that should be the end of the log

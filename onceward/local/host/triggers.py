@@ -5,6 +5,7 @@ import re
 import sys
 from collections.abc import Awaitable, Callable
 from datetime import UTC, datetime
+from itertools import product
 
 from aiohttp import web
 from cronsim import CronSim
@@ -26,11 +27,20 @@ def http_app(workers: Workers, prefix: str, backend: Backend) -> web.Application
 
     app.router.add_get("/admin/host/status", status)
     app.router.add_get("/admin/history", history)
-    for function in workers.triggered_by("httpTrigger"):
-        route = re.sub(r"\{\*(\w+)\}", r"{\1:(?s:.*)}", function.trigger.get("route") or function.name)
-        for method in function.trigger.get("methods") or ["*"]:
-            app.router.add_route(method, "/".join(filter(None, ["/" + prefix, route])), _handler(workers, function))
+    routes = [
+        (function.trigger.get("route") or function.name, function) for function in workers.triggered_by("httpTrigger")
+    ]
+    for route, function in sorted(routes, key=lambda each: "{*" in each[0]):
+        for path, method in product(_paths(route), function.trigger.get("methods") or ["*"]):
+            app.router.add_route(method, "/" + "/".join(filter(None, [prefix, path])), _handler(workers, function))
     return app
+
+
+def _paths(route: str) -> list[str]:
+    """A route template in aiohttp's terms, with and without an optional last part. Constraints are not checked."""
+    whole = re.sub(r"\{(\w+)[^}]*\}", r"{\1}", route)
+    whole = re.sub(r"\{\*(\w+)\}", r"{\1:(?s:.*)}", whole)
+    return [whole, whole.rpartition("/")[0]] if re.search(r"(\{\*\w+|\?)\}$", route) else [whole]
 
 
 def _handler(workers: Workers, function: Function) -> Callable[[web.Request], Awaitable[web.Response]]:

@@ -1,4 +1,4 @@
-"""python -m onceward.local.sandbox FOLDER PORT APP_PORT [PROXY_PORT=AZURITE_PORT ...]"""
+"""python -m onceward.local.sandbox FOLDER APP KITS PORT APP_PORT [PROXY_PORT=AZURITE_PORT ...]"""
 
 import asyncio
 import sys
@@ -10,20 +10,21 @@ from pathlib import Path
 
 from aiohttp import ClientSession, web
 
+from onceward.local.kits import Stage, kits_of
 from onceward.local.lifeline import until_told_to_stop
-from onceward.local.sandbox import cms, control, model, receiver, sign_in, telemetry
-from onceward.local.sandbox.arm import Arm
-from onceward.local.sandbox.container_apps import ContainerApps
+from onceward.local.sandbox import control, insights, sign_in
 from onceward.local.sandbox.faults import Faults
+from onceward.local.sandbox.identity import grant_token
 from onceward.local.sandbox.issuer import Issuer
-from onceward.local.sandbox.opensearch import OpenSearch
+from onceward.local.sandbox.receiver import receiver
+from onceward.local.sandbox.roles import Roles
 from onceward.local.sandbox.storage import StorageProxy, forward_upstream
-from onceward.local.sandbox.stripe import Stripe
 from onceward.local.sandbox.world import World
-from onceward.local.sandbox.xero import Xero
 
 
-async def serve(folder: Path, port: int, app_port: int, proxies: list[list[str]]) -> None:
+async def serve(
+    folder: Path, app_folder: Path, kits_from: Path, port: int, app_port: int, proxies: list[list[str]]
+) -> None:
     faults, counts = Faults(), Counter[str]()
     async with AsyncExitStack() as stack:
         world = stack.enter_context(closing(World(folder, f"http://127.0.0.1:{port}")))
@@ -47,28 +48,27 @@ async def serve(folder: Path, port: int, app_port: int, proxies: list[list[str]]
                 "*", "/{_:.*}", StorageProxy(f"http://127.0.0.1:{azurite_port}", session, counts).forward
             )
             await listen(proxy, int(own_port))
-        arm, issuer = Arm(world), Issuer(world)
-        stack.callback(asyncio.create_task(arm.cloud.run()).cancel)
+        issuer, roles, kits = Issuer(world), Roles(app_folder, folder), kits_of(kits_from)
+        stage = Stage(
+            world, session, f"http://127.0.0.1:{app_port}", lambda job: stack.callback(asyncio.create_task(job).cancel)
+        )
         app = application()
         app.router.add_route("*", "/upstream/{_:.*}", partial(forward_upstream, world, session))
         app.on_response_prepare.append(show_clock)
         for routes in (
-            control.routes(world, faults, counts),
+            control.routes(world, faults, counts, kits),
             issuer.routes(),
-            sign_in.routes(issuer),
-            receiver.routes(world),
-            Xero(world).routes(),
-            ContainerApps(world).routes(),
-            arm.routes(),
-            Stripe(world, session, f"http://127.0.0.1:{app_port}/api/webhooks/stripe").routes(),
-            cms.routes(world),
-            OpenSearch(world, session).routes(),
-            telemetry.routes(world),
-            model.routes(world),
+            insights.routes(world),
+            sign_in.routes(issuer, roles),
+            [web.get("/identity", grant_token), web.get("/sandbox/roles", roles.show)],
+            [receiver(world, "notification", remembers=True)],
+            *(kit.twins(stage) for kit in kits),
         ):
             app.add_routes(routes)
         await listen(app, port)
         await until_told_to_stop()
 
 
-asyncio.run(serve(Path(sys.argv[1]), int(sys.argv[2]), int(sys.argv[3]), [pair.split("=") for pair in sys.argv[4:]]))
+_, folder, app_folder, kits_from, port, app_port, *pairs = sys.argv
+proxies = [pair.split("=") for pair in pairs]
+asyncio.run(serve(Path(folder), Path(app_folder), Path(kits_from), int(port), int(app_port), proxies))

@@ -6,12 +6,13 @@ from collections import Counter
 
 from aiohttp import web
 
-from onceward.local.sandbox import receiver, stripe
+from onceward.local.kits import Kit
+from onceward.local.sandbox import receiver
 from onceward.local.sandbox.faults import Faults, Rule
 from onceward.local.sandbox.world import World
 
 
-def routes(world: World, faults: Faults, counts: Counter[str]) -> web.RouteTableDef:
+def routes(world: World, faults: Faults, counts: Counter[str], kits: list[Kit]) -> web.RouteTableDef:
     table = web.RouteTableDef()
 
     @table.get("/sandbox/log")
@@ -50,9 +51,10 @@ def routes(world: World, faults: Faults, counts: Counter[str]) -> web.RouteTable
 
     @table.post("/sandbox/sign")
     async def sign(request: web.Request) -> web.Response:
-        """Both kinds of webhook signature for a body."""
+        """Each kind of webhook signature for a body."""
         body, message_id, now = await request.read(), f"msg_{uuid.uuid4().hex}", str(int(time.time()))
-        signatures = {"stripe": stripe.signature(body.decode()), "signature": receiver.signature(message_id, now, body)}
+        signatures = {name: value for kit in kits for name, value in kit.signatures(body.decode()).items()}
+        signatures["signature"] = receiver.signature(message_id, now, body)
         return web.json_response({"id": message_id, "timestamp": now} | signatures)
 
     @table.post("/sandbox/reset")

@@ -1,4 +1,4 @@
-"""Receivers of signed webhooks. Two drop a repeated `webhook-id`; the others act on every copy."""
+"""Receivers of signed webhooks."""
 
 import base64
 import hashlib
@@ -6,7 +6,6 @@ import hmac
 import json
 
 from aiohttp import web
-from aiohttp.typedefs import Handler
 
 from onceward.local.sandbox.world import World
 
@@ -27,17 +26,15 @@ async def verified(request: web.Request) -> str:
     return message_id
 
 
-def routes(world: World) -> list[web.RouteDef]:
-    def receiver(event: str, *, remembers: bool) -> Handler:
-        async def receive(request: web.Request) -> web.Response:
-            message_id = await verified(request)
-            if not (remembers and message_id in world.all(event)):
-                message = json.loads(await request.read())
-                world.put(event, message_id, True)
-                world.record(event, type=message["type"], id=message_id, **message["data"])
-            return web.Response(status=204)
+def receiver(world: World, event: str, *, remembers: bool) -> web.RouteDef:
+    """At `/{event}s`. One that remembers drops a repeated `webhook-id`; any other acts on every copy."""
 
-        return receive
+    async def receive(request: web.Request) -> web.Response:
+        message_id = await verified(request)
+        if not (remembers and message_id in world.all(event)):
+            message = json.loads(await request.read())
+            world.put(event, message_id, True)
+            world.record(event, type=message["type"], id=message_id, **message["data"])
+        return web.Response(status=204)
 
-    kinds = {"notification": True, "activation": True, "runbook": False, "order": False}
-    return [web.post(f"/{event}s", receiver(event, remembers=remembers)) for event, remembers in kinds.items()]
+    return web.post(f"/{event}s", receive)

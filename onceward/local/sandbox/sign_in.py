@@ -9,15 +9,9 @@ from aiohttp import web
 from yarl import URL
 
 from onceward.local.sandbox.issuer import Issuer
+from onceward.local.sandbox.roles import Roles
 from onceward.local.sandbox.world import Json
 
-SCENARIOS = ("invoices", "tenants", "subscriptions", "articles", "incidents", "orders")
-PEOPLE = {
-    "approver": [f"{scenario}.approve" for scenario in SCENARIOS],
-    "operator": [f"{scenario}.operate" for scenario in SCENARIOS],
-    "invoice approver": ["invoices.approve"],
-    "reader": [f"{scenario}.read" for scenario in SCENARIOS],
-}
 _PAGE = """<!doctype html><html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width">
 <title>Sandbox sign-in</title><link rel="icon" href="data:,"><style>:root{{color-scheme:light dark}}
 body{{font:16px/1.5 system-ui;max-width:22rem;margin:4rem auto;padding:0 1rem}}
@@ -25,7 +19,18 @@ button{{display:block;width:100%;margin:.5rem 0;padding:.7rem;font:inherit}}</st
 <h1>Sandbox sign-in</h1><p>There are no accounts here. Pick a role.</p><form method="post">{}</form></html>"""
 
 
-def routes(issuer: Issuer) -> list[web.RouteDef]:
+def _people(roles: list[str]) -> dict[str, list[str]]:
+    """Some who hold a role in every scenario, and one for each role that decides."""
+    titles = {"approver": ".approve", "second approver": ".approve", "operator": ".operate", "reader": ".read"}
+    people = {title: [role for role in roles if role.endswith(verb)] for title, verb in titles.items()}
+    for role in roles:
+        scenario, _, verb = role.partition(".")
+        if verb not in ("read", "submit", "operate"):
+            people[f"{scenario.removesuffix('s')} {'approver' if verb == 'approve' else verb}"] = [role]
+    return people
+
+
+def routes(issuer: Issuer, roles: Roles) -> list[web.RouteDef]:
     grants: dict[str, Json] = {}
 
     async def authorize(request: web.Request) -> web.Response:
@@ -33,9 +38,8 @@ def routes(issuer: Issuer) -> list[web.RouteDef]:
         if asked["code_challenge_method"] != "S256" or target.host not in ("127.0.0.1", "localhost"):
             raise web.HTTPBadRequest
         if request.method == "GET":
-            buttons = (
-                f'<button name="user" value="{escape(name)}">{escape(name.capitalize())}</button>' for name in PEOPLE
-            )
+            names = map(escape, _people(await roles.all()))
+            buttons = (f'<button name="user" value="{name}">{name.capitalize()}</button>' for name in names)
             return web.Response(text=_PAGE.format("".join(buttons)), content_type="text/html")
         code = secrets.token_urlsafe()
         grants[code] = {**asked, "user": (await request.post())["user"]}
@@ -49,7 +53,7 @@ def routes(issuer: Issuer) -> list[web.RouteDef]:
         if not shown.items() <= grant.items():
             return web.json_response({"error": "invalid_grant"}, status=400)
         withheld = dict.fromkeys([] if "profile" in grant["scope"].split() else ["oid", "tid", "name"])
-        minted = issuer.mint(grant["user"], PEOPLE[grant["user"]], withheld)
+        minted = issuer.mint(grant["user"], _people(await roles.all())[grant["user"]], withheld)
         return web.json_response({"token_type": "Bearer", "access_token": minted})
 
     return [web.route("*", "/oidc/authorize", authorize), web.post("/oidc/token", token)]

@@ -5,16 +5,18 @@ import re
 from aiohttp import web
 
 ROUTINE = "ledger: no news"
+TURNED_AWAY = "Sandbox-Turned-Away"
+"""A twin sets this header on its answer to a write that was only too early, and will be made again."""
 _PROGRESS = "stage"
 _ROW = re.compile(r'"RowKey": "((\w+)\|[^"]*)"')
 _ENTRY = re.compile(r'\\"seq\\":\d+,\\"at\\":\\"([^\\]+)\\",\\"event\\":\\"(\w+)\\",\\"phase\\":\\"(\w+)')
 
 
 def turned_away(request: web.Request, response: web.StreamResponse) -> bool:
-    """A lost race for a row, or an index that the first run has yet to make. Neither wrote anything."""
+    """A lost race for a row, or what a twin has marked so. Neither wrote anything."""
     body = response.body if isinstance(response, web.Response) and isinstance(response.body, bytes) else b""
     if "x-ms-version" not in request.headers:
-        return b"index_not_found_exception" in body
+        return TURNED_AWAY in response.headers
     return response.status == 412 or b"HTTP/1.1 412" in body  # the second is inside a transaction
 
 

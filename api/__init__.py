@@ -1,1 +1,0 @@
-"""The HTTP interface: starters, decisions, events and webhooks."""

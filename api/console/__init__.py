@@ -1,9 +1,0 @@
-"""The console: pages for the people who approve and operate, rendered on the server."""
-
-from fastapi import APIRouter
-
-from api.console import pages, session
-
-router = APIRouter(include_in_schema=False)
-router.include_router(session.router)
-router.include_router(pages.router)

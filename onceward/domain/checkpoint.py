@@ -1,0 +1,42 @@
+"""The only thing that crosses the engine: ids, codes and times."""
+
+from typing import NotRequired, TypedDict
+
+HINT = "wake"
+
+
+class Pace(TypedDict):
+    """A provider's rate limits. Effects that name the same `provider` share them."""
+
+    provider: str
+    per_minute: int
+    per_day: int
+
+
+class Checkpoint(TypedDict):
+    """Where work stood when the ledger was last read. It steers the run and authorises nothing."""
+
+    work_id: str
+    run: int
+    version: int
+    phase: str
+    over: bool
+    """Nothing is left to do, or another run has taken the work over."""
+    wake_at: float | None
+    """When to go on, in seconds since 1970: 0 for at once, None for only on a hint."""
+    pace: Pace | None
+    throttled: bool
+    ended: NotRequired[bool]
+    outcomes: NotRequired[dict[str, str] | None]
+    marks: NotRequired[list[int]]
+    children: NotRequired[list["Checkpoint"]]
+    """Work that the activity admitted, for the orchestrator to start."""
+
+
+def instance_id(work_id: str, run: int) -> str:
+    return f"{work_id}-{run}"
+
+
+def kind_of(work_id: str) -> str:
+    """The name of its workflow, and so of its orchestrator."""
+    return work_id.partition("-")[0]

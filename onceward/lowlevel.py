@@ -1,0 +1,112 @@
+"""The level that `Workflow` is built on: records, transitions, the journal and state machines."""
+
+from onceward.domain import approvals, attention, journal
+from onceward.domain.base import STORED, Json, digest, fold, optional, piles_up_marks
+from onceward.domain.effects import (
+    DRAFT,
+    NOT_AFTER,
+    REFERENCE,
+    Absent,
+    Answer,
+    Contract,
+    Finding,
+    Leftovers,
+    Sent,
+    Target,
+    TwoStepTarget,
+    Unanswered,
+    Untraceable,
+)
+from onceward.domain.engine import Engine
+from onceward.domain.invariants import APPROVAL
+from onceward.domain.pacing import LONGEST_SHARED_PAUSE
+from onceward.domain.people import Person, Verb
+from onceward.domain.problems import Conflict, Invalid, NotConfigured, NotFound, TooLarge, Unauthenticated, causes
+from onceward.domain.records import Doubt, Effect, Interruption, Outcome, Resolution, Watermark
+from onceward.domain.resolutions import ABANDONED
+from onceward.domain.work import ID_PATTERN, State, Submission, Work, next_backoff
+from onceward.ledger import admission, dispatch, lists
+from onceward.ledger.context import READ_TIMEOUT, StepContext, unchanged
+from onceward.ledger.documents import address_of
+from onceward.ledger.inbox import Message
+from onceward.ledger.keys import place
+from onceward.ledger.locks import acquire_lock
+from onceward.ledger.records import AnyWork, Record, utcnow
+from onceward.runtime.children import cancel_children
+from onceward.runtime.driver import Driver, Tasks
+from onceward.runtime.engine import DurableEngine
+from onceward.runtime.services import services
+from onceward.runtime.settings import BaseUrl, is_loopback
+from onceward.runtime.state_machine import StateMachine
+from onceward.runtime.step import Step
+
+__all__ = [
+    "ABANDONED",
+    "APPROVAL",
+    "DRAFT",
+    "ID_PATTERN",
+    "LONGEST_SHARED_PAUSE",
+    "NOT_AFTER",
+    "READ_TIMEOUT",
+    "REFERENCE",
+    "STORED",
+    "Absent",
+    "Answer",
+    "AnyWork",
+    "BaseUrl",
+    "Conflict",
+    "Contract",
+    "Doubt",
+    "Driver",
+    "DurableEngine",
+    "Effect",
+    "Engine",
+    "Finding",
+    "Interruption",
+    "Invalid",
+    "Json",
+    "Leftovers",
+    "Message",
+    "NotConfigured",
+    "NotFound",
+    "Outcome",
+    "Person",
+    "Record",
+    "Resolution",
+    "Sent",
+    "State",
+    "StateMachine",
+    "Step",
+    "StepContext",
+    "Submission",
+    "Target",
+    "Tasks",
+    "TooLarge",
+    "TwoStepTarget",
+    "Unanswered",
+    "Unauthenticated",
+    "Untraceable",
+    "Verb",
+    "Watermark",
+    "Work",
+    "acquire_lock",
+    "address_of",
+    "admission",
+    "approvals",
+    "attention",
+    "cancel_children",
+    "causes",
+    "digest",
+    "dispatch",
+    "fold",
+    "is_loopback",
+    "journal",
+    "lists",
+    "next_backoff",
+    "optional",
+    "piles_up_marks",
+    "place",
+    "services",
+    "unchanged",
+    "utcnow",
+]

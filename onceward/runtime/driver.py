@@ -1,0 +1,135 @@
+"""The waits and activity calls that every orchestrator comes down to."""
+
+from collections.abc import Callable, Generator
+from datetime import UTC, datetime, timedelta
+from typing import Any
+
+from durabletask import task
+from durabletask.entities import EntityInstanceId
+
+from onceward.domain.checkpoint import HINT, Checkpoint, Pace, instance_id, kind_of
+from onceward.runtime.pacer import PACER
+from onceward.runtime.step import Step
+
+type Tasks[R] = Generator[task.Task[Any], Any, R]
+
+# An activity whose worker dies fails, and only a retry policy runs it again. After that the sweeper takes over.
+RETRY = task.RetryPolicy(
+    first_retry_interval=timedelta(seconds=1),
+    backoff_coefficient=2,
+    max_retry_interval=timedelta(seconds=8),
+    max_number_of_attempts=6,
+)
+MAX_ACTIONS = 40
+
+
+class _Renew(Exception):
+    """The history is long enough."""
+
+
+class Driver:
+    """A run starts from wherever its work is, so it can be replaced, or continued as new, at any step."""
+
+    def __init__(self, ctx: task.OrchestrationContext, checkpoint: Checkpoint) -> None:
+        self.ctx, self.checkpoint, self.actions = ctx, checkpoint, 0
+
+    def at(self, *phases: str) -> bool:
+        return not self.checkpoint["over"] and self.checkpoint["phase"] in phases
+
+    def through(self, step: Step[Any]) -> Tasks[None]:
+        """Runs the step for as long as the work is in its phase."""
+        while self.at(step.phase):
+            yield from self.do(step)
+
+    def do(self, *steps: Step[Any]) -> Tasks[None]:
+        """Waits until the work is due or a hint comes, and for any paced calls. Then runs the steps, in parallel."""
+        paced = [(pace, step.calls) for step in steps if step.calls and (pace := step.pace or self.checkpoint["pace"])]
+        for pace, _ in paced if self.checkpoint["throttled"] else []:
+            self.ctx.signal_entity(
+                _pacer(pace), "pause", {"until": self.checkpoint["wake_at"] or 0, "now": self._now()}
+            )
+        yield from self._wait()
+        for pace, calls in paced:
+            yield from self._pace(pace, calls)
+        self.actions += len(steps)
+        activities: list[task.Task[Checkpoint]] = [
+            self.ctx.call_activity(step.function_name, input=self.checkpoint, retry_policy=RETRY) for step in steps
+        ]
+        answers: list[Checkpoint] = [(yield activities[0])] if len(steps) == 1 else (yield task.when_all(activities))
+        for answer in answers:
+            self._start(answer.pop("children", []))
+        self.checkpoint = max(answers, key=lambda answer: answer["version"])
+
+    def _start(self, children: list[Checkpoint]) -> None:
+        """Nothing waits for them, and the sweeper knows each one."""
+        for child in children:
+            self.actions += 1
+            instance = instance_id(child["work_id"], child["run"])
+            self.ctx.call_sub_orchestrator(kind_of(child["work_id"]), input=child, instance_id=instance)
+
+    def _now(self) -> float:
+        return self.ctx.current_utc_datetime.replace(tzinfo=UTC).timestamp()
+
+    def _timer(self, at: float) -> task.TimerTask:
+        self.actions += 1
+        return self.ctx.create_timer(datetime.fromtimestamp(at, UTC))
+
+    def _wait(self) -> Tasks[None]:
+        wake_at = self.checkpoint["wake_at"]
+        if self.actions >= MAX_ACTIONS:
+            raise _Renew
+        hint = self.ctx.wait_for_external_event(HINT)
+        if wake_at is None:
+            yield hint
+        else:
+            # A timer can fire up to a second early, so a second one is set a second late.
+            for margin in (0, 1):
+                if not hint.is_complete and self._now() < wake_at:
+                    timer = self._timer(wake_at + margin)
+                    yield task.when_any([hint, timer])
+                    timer.cancel()
+        # One read of the ledger answers every hint so far. A wait that is left open would swallow the next.
+        while not hint.cancel():
+            self.actions += 1
+            hint = self.ctx.wait_for_external_event(HINT)
+
+    def _pace(self, pace: Pace, calls: int) -> Tasks[None]:
+        """A time that was waited for is confirmed, since the provider may have asked for a pause meanwhile."""
+        operation = "reserve"
+        while self.actions < 2 * MAX_ACTIONS:
+            self.actions += 1
+            request = {"pace": pace, "now": self._now(), "calls": calls}
+            try:
+                slot = yield self.ctx.call_entity(_pacer(pace), operation, request)
+            except task.TaskFailedError:
+                return  # entity calls have no retry policy, and one unpaced call costs at most a 429
+            if slot <= self._now():
+                return
+            self.ctx.set_custom_status({"pacedUntil": slot})  # tells the sweeper that this is no stall
+            yield self._timer(slot)
+            operation = "confirm"
+        raise _Renew
+
+
+def _pacer(pace: Pace) -> EntityInstanceId:
+    return EntityInstanceId(PACER, pace["provider"])
+
+
+def orchestrator(name: str, drive: Callable[[Driver], Tasks[None]]) -> Callable[..., Tasks[None]]:
+    """The Durable orchestrator function of a workflow."""
+
+    def function(ctx: task.OrchestrationContext, checkpoint: Checkpoint) -> Tasks[None]:
+        run = Driver(ctx, checkpoint)
+        try:
+            yield from drive(run)
+        except _Renew:
+            pass
+        else:
+            if run.checkpoint["over"]:
+                return
+            if not run.actions:
+                raise RuntimeError(f"{name} has no step for the phase {checkpoint['phase']}")
+        ctx.continue_as_new(run.checkpoint, save_events=True)
+
+    function.__name__ = name
+    return function

@@ -1,0 +1,23 @@
+"""The source and the index, each made once for a worker. OpenSearch's SDK is loaded when it is first needed."""
+
+from functools import cache
+from typing import TYPE_CHECKING
+
+from onceward.lowlevel import services
+from scenarios.articles.cms import Cms
+from scenarios.articles.settings import SearchSettings
+
+if TYPE_CHECKING:
+    from scenarios.articles.opensearch import SearchIndex
+
+
+@cache
+def cms() -> Cms:
+    return Cms(SearchSettings.get(), services().http)
+
+
+@cache
+def index() -> "SearchIndex":
+    from scenarios.articles.opensearch import SearchIndex
+
+    return SearchIndex(SearchSettings.get())

@@ -1,0 +1,1 @@
+"""The accounting systems that bills are posted to."""

@@ -1,0 +1,51 @@
+"""Invoices, locally."""
+
+import json
+from datetime import UTC, datetime
+
+from onceward.kit import TIMEOUT, Json, Kit, Stack
+from scenarios.invoices.local import xero
+from scenarios.invoices.local.stories import STORIES, invoice
+
+
+def _settings(url: str) -> dict[str, str]:
+    return {
+        "ONCEWARD_INVOICES_LIMITS": json.dumps({"EUR": "5000", "USD": "5000", "GBP": "5000"}),
+        "ONCEWARD_INVOICES_SUPPLIERS": json.dumps(["Acme Ltd", "Contoso GmbH", "Fabrikam SA"]),
+        "ONCEWARD_XERO_URL": f"{url}/xero/api.xro/2.0",
+        "ONCEWARD_XERO_TOKEN_URL": f"{url}/xero/connect/token",
+        "ONCEWARD_XERO_CLIENT_ID": xero.CLIENT_ID,
+        "ONCEWARD_XERO_CLIENT_SECRET": xero.CLIENT_SECRET,
+        "ONCEWARD_XERO_ACCOUNT_CODE": xero.ACCOUNT_CODE,
+    }
+
+
+def _seed(stack: Stack, series: str) -> dict[str, str]:
+    def today(number: int, payable: str, **more: str) -> Json:
+        return invoice(f"{series}-{number}", payable) | {"issued": str(datetime.now(UTC).date())} | more
+
+    bodies = {
+        "batch": [
+            today(1, "1250.00"),
+            today(2, "89.90", supplier="Contoso GmbH"),
+            today(3, "-40.00"),
+            today(4, "1.234"),
+        ],
+        "large invoice": today(5, "18400.00", description="Server rack"),
+        "unknown supplier": today(6, "310.00", supplier="Northwind Traders", description="Catering"),
+    }
+    clerk = stack.client("clerk", "invoices.submit")
+    return {shows: clerk.start("invoices", body)["workId"] for shows, body in bodies.items()}
+
+
+KIT = Kit(
+    twins=lambda stage: xero.Xero(stage.world).routes(),
+    settings=_settings,
+    stories=STORIES,
+    drill_settings=lambda _: {"ONCEWARD_XERO_TIMEOUT": str(TIMEOUT), "ONCEWARD_XERO_CALLS_PER_MINUTE": "60000"},
+    outages=["^/xero/"],
+    inventory=lambda sandbox: {f"draft {draft['number']}": draft for draft in sandbox.state("xero_drafts").values()},
+    seed=_seed,
+    example=("invoices", invoice("A-1", "120.00")),
+    verbs="scenarios.invoices.local.verbs",
+)

@@ -1,0 +1,53 @@
+from collections.abc import Callable
+from functools import partial
+
+from onceward.kit import Actor, Json, Scene, Story, left_with_its_tag
+
+
+def invoice(number: str, payable: str) -> Json:
+    return {"supplier": "Acme Ltd", "number": number, "issued": "2026-01-05", "currency": "EUR", "payable": payable}
+
+
+def _post(actor: Actor) -> None:
+    actor.wait(actor.start("invoices", invoice(actor.tag, "10.00")))
+
+
+def _review(decision: str, actor: Actor) -> None:
+    work_id = actor.start("invoices", invoice(actor.tag, "9000.00"))
+    actor.decide(work_id, decision)
+    actor.wait(work_id)
+
+
+def _batch(actor: Actor) -> None:
+    actor.wait(actor.start("invoices", [invoice(f"{actor.tag}-{n}", f"{n}.00") for n in (1, 2)]))
+
+
+def _bill(entry: Json) -> str | None:
+    return f"bill of {entry['total']}" if entry["event"] == "xero.bill" else None
+
+
+def _story(
+    name: str, play: Callable[[Actor], None], *totals: str, weight: int = 10, scene: Scene | None = None
+) -> Story:
+    bills = [f"bill of {total}" for total in totals]
+    knobs = {"xero_calls_per_minute": 0, "xero_key_window": 0}  # a request that comes late has outlived its key
+    return Story(
+        name, "invoices", play, lambda _: bills, _bill, left_with_its_tag, knobs=knobs, weight=weight, scene=scene
+    )
+
+
+_KILLED = Scene(
+    "A large invoice is approved. Xero posts the bill, and the worker is killed before it hears so.",
+    "killed after",
+    "POST xero",
+)
+_LOST = Scene(
+    "Two invoices come in one batch. Xero's reply about one is lost, so Xero is asked.", "reply lost", "POST xero"
+)
+
+STORIES = [
+    _story("invoice", _post, "10.00", weight=30),
+    _story("approved", partial(_review, "approve"), "9000.00", scene=_KILLED),
+    _story("rejected", partial(_review, "reject")),
+    _story("batch", _batch, "1.00", "2.00", scene=_LOST),
+]

@@ -1,0 +1,29 @@
+"""The books and the rules, as the settings give them. Each is made once for a worker, when first needed."""
+
+from functools import cache
+
+from onceward.lowlevel import fold, services
+from scenarios.invoices.books.accounting import Accounting
+from scenarios.invoices.books.tryton import Tryton
+from scenarios.invoices.books.xero import Xero
+from scenarios.invoices.rules import Rules
+from scenarios.invoices.settings import InvoiceSettings, TrytonSettings, XeroSettings
+
+
+@cache
+def books() -> Accounting:
+    if InvoiceSettings.get().accounting == "tryton":
+        return Tryton(TrytonSettings.load(chosen=True), services().http)
+    return Xero(XeroSettings.load(), services().http)
+
+
+@cache
+def rules() -> Rules:
+    settings = InvoiceSettings.get()
+    return Rules(
+        limits=settings.limits,
+        suppliers={fold(name): name for name in settings.suppliers},
+        blocked=frozenset(map(fold, settings.blocked_suppliers)),
+        review_period=settings.review_period,
+        pace=books().pace,
+    )

@@ -1,0 +1,72 @@
+from datetime import timedelta
+from decimal import Decimal
+from typing import Annotated, Literal
+
+from pydantic import Field, PositiveInt
+
+from onceward import Duration, Secret, Settings, Url
+from onceward.lowlevel import BaseUrl
+from scenarios.shared.money import Currency
+
+
+class InvoiceSettings(Settings, env_prefix="ONCEWARD_INVOICES_"):
+    """The rules for invoices. By default every invoice is reviewed."""
+
+    accounting: Literal["xero", "tryton"] = "xero"
+    """Where bills are posted. Change it only while no invoice is being posted."""
+    limits: dict[Currency, Decimal] = {}
+    """The most that is posted without review, by currency, as JSON: `{"EUR": "5000"}`."""
+    suppliers: list[str] = []
+    """Known suppliers, as a JSON list of names. Others are reviewed."""
+    blocked_suppliers: list[str] = []
+    """Suppliers whose invoices are rejected."""
+    review_period: Duration = timedelta(days=30)
+    """How long a review may take before it expires."""
+
+
+class XeroSettings(Settings, env_prefix="ONCEWARD_XERO_"):
+    """A Xero custom connection."""
+
+    client_id: str
+    """The connection's client id."""
+    client_secret: Secret
+    """Its secret."""
+    account_code: str
+    """The expense account that bills are coded to."""
+    tax_type: str | None = None
+    """The tax rate's code, such as `NONE`. Default: the account's. An e-invoice's own tax amount is kept."""
+    tenant_id: str | None = None
+    """The organisation, if the connection reaches more than one."""
+    status: Literal["AUTHORISED", "SUBMITTED", "DRAFT"] = "AUTHORISED"
+    """The status of new bills."""
+    calls_per_minute: Annotated[int, Field(ge=0)] = 50
+    """Xero allows 60, and a bill takes three. 0 turns pacing off."""
+    calls_per_day: PositiveInt = 4500
+    """Xero allows 5,000."""
+    timeout: Duration = timedelta(seconds=20)
+    """How long to wait for a reply."""
+    url: BaseUrl = "https://api.xero.com/api.xro/2.0"
+    """The accounting API."""
+    token_url: Url = "https://identity.xero.com/connect/token"
+    """The token endpoint."""
+
+
+class TrytonSettings(Settings, env_prefix="ONCEWARD_TRYTON_"):
+    """A Tryton database, through its REST API."""
+
+    url: BaseUrl
+    """The server and database, such as `https://tryton.example/books`."""
+    key: Secret
+    """A validated key of the application `rest`."""
+    company: int
+    """The company's id."""
+    journal: int
+    """The expense journal's id."""
+    payable_account: int
+    """The id of the account that suppliers are owed on."""
+    expense_account: int
+    """The id of the account that bills are coded to."""
+    timeout: Duration = timedelta(seconds=20)
+    """How long to wait for a draft to be made, or posted."""
+    settle: Duration = timedelta(minutes=2)
+    """How long a request that 0.2.0 sent, and that got no reply, may still take effect."""

@@ -1,0 +1,28 @@
+from datetime import UTC, datetime
+from typing import Annotated
+
+import typer
+
+from onceward.kit import Key, Session, Watch, connected, start_work
+
+starters = typer.Typer()
+
+
+@starters.command()
+@connected("requester")
+def subscription(
+    session: Session,
+    customer: str,
+    payment_method: str,
+    amount: str,
+    currency: str,
+    interval: str = "month",
+    anchor: Annotated[str | None, typer.Option(help="YYYY-MM-DD. Default: today.")] = None,
+    cycles: int | None = None,
+    key: Key = None,
+    watch: Watch = False,
+) -> None:
+    """Start charging a customer."""
+    plan = {"customer": customer, "paymentMethod": payment_method, "amount": amount, "currency": currency}
+    timing = {"interval": interval, "anchor": anchor or str(datetime.now(UTC).date()), "cycles": cycles}
+    start_work(session, "subscriptions", plan | timing, key, watch)

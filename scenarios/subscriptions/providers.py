@@ -1,0 +1,17 @@
+"""Stripe, made once for a worker. Its SDK is slow to load, so that waits until it is first needed."""
+
+from functools import cache
+from typing import TYPE_CHECKING
+
+from onceward.lowlevel import services
+from scenarios.subscriptions.settings import StripeSettings
+
+if TYPE_CHECKING:
+    from scenarios.subscriptions.stripe import Stripe
+
+
+@cache
+def stripe() -> "Stripe":
+    from scenarios.subscriptions.stripe import Stripe
+
+    return Stripe(StripeSettings.get(), services().http)
