@@ -1,7 +1,7 @@
 """The level that `Workflow` is built on: records, transitions, the journal and state machines."""
 
 from onceward.domain import approvals, attention, journal
-from onceward.domain.base import STORED, Json, digest, fold, optional, piles_up_marks
+from onceward.domain.base import STORED, Json, address_of, digest, fold, optional, piles_up_marks
 from onceward.domain.effects import (
     DRAFT,
     NOT_AFTER,
@@ -27,7 +27,6 @@ from onceward.domain.resolutions import ABANDONED
 from onceward.domain.work import ID_PATTERN, State, Submission, Work, next_backoff
 from onceward.ledger import admission, dispatch, lists
 from onceward.ledger.context import READ_TIMEOUT, StepContext, unchanged
-from onceward.ledger.documents import address_of
 from onceward.ledger.inbox import Message
 from onceward.ledger.keys import place
 from onceward.ledger.locks import acquire_lock

@@ -50,6 +50,11 @@ def optional[T](default: T) -> T:
     return Field(default=default, exclude_if=lambda value: value == default)
 
 
+def address_of(work_id: str, content: bytes) -> str:
+    """Where a document is kept."""
+    return f"{work_id}/{hashlib.sha256(content).hexdigest()}"
+
+
 def digest(*parts: object) -> str:
     """SHA-256 of JSON values, whatever the order of their keys."""
     return hashlib.sha256(json.dumps(parts, sort_keys=True, separators=(",", ":")).encode()).hexdigest()

@@ -1,17 +1,13 @@
 """Blobs, addressed by their work and their content. Storing one twice is harmless, and none can change."""
 
-import hashlib
 from contextlib import suppress
 from datetime import datetime
 
 from azure.core.exceptions import ResourceExistsError, ResourceModifiedError, ResourceNotFoundError
 from azure.storage.blob.aio import ContainerClient
 
+from onceward.domain.base import address_of
 from onceward.domain.problems import NotFound
-
-
-def address_of(work_id: str, content: bytes) -> str:
-    return f"{work_id}/{hashlib.sha256(content).hexdigest()}"
 
 
 class Documents:

@@ -62,5 +62,7 @@ def test_importing_the_app_loads_no_providers_sdk():
     assert not [
         name
         for name in loaded
-        if name.startswith(("stripe", "openai", "opensearchpy", "azure.mgmt", "azure.identity", "fastapi"))
+        if name.startswith(
+            ("stripe", "openai", "opensearchpy", "azure.mgmt", "azure.identity", "azure.storage.blob", "fastapi")
+        )
     ]
