@@ -31,11 +31,11 @@ def within_budget(
 
     @wraps(body)
     async def budgeted(ctx: Onboarding) -> None:
-        budget = TenantSettings.get().budget
+        budget, poll = TenantSettings.get().budget, TenantSettings.get().poll
         await ctx.change(partial(onboarding.start_budget, budget=budget))
         if ctx.holds:
             await body(ctx, await provisioning(ctx.work.data))
-            await ctx.change(partial(onboarding.keep_to_budget, budget=budget, answered=not ctx.unanswered))
+            await ctx.change(partial(onboarding.keep_to_budget, budget=budget, poll=poll, answered=not ctx.unanswered))
 
     return budgeted
 

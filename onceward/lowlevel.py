@@ -34,7 +34,7 @@ from onceward.ledger.records import AnyWork, Record, utcnow
 from onceward.runtime.children import cancel_children
 from onceward.runtime.driver import Driver, Tasks
 from onceward.runtime.engine import DurableEngine
-from onceward.runtime.services import services
+from onceward.runtime.services import per_worker, services
 from onceward.runtime.settings import BaseUrl, is_loopback
 from onceward.runtime.state_machine import StateMachine
 from onceward.runtime.step import Step
@@ -103,6 +103,7 @@ __all__ = [
     "lists",
     "next_backoff",
     "optional",
+    "per_worker",
     "piles_up_marks",
     "place",
     "services",

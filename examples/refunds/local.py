@@ -56,7 +56,7 @@ def effect(entry: Json) -> str | None:
 
 
 def story(name: str, prefix: str, expected: list[str], scene: Scene) -> Story:
-    options: Json = {"key_prefix": prefix, "may_stop": True, "scene": scene}
+    options: Json = {"key_prefix": prefix, "may_stop": True, "scene": scene, "undoing": ["reversal"]}
     return Story(name, "refunds", partial(play, prefix), lambda _: expected, effect, **options)
 
 

@@ -4,7 +4,7 @@ import hashlib
 import json
 import re
 import unicodedata
-from typing import Annotated, Any
+from typing import Annotated, Any, cast
 
 from pydantic import (
     AfterValidator,
@@ -47,7 +47,9 @@ class Model(BaseModel):
 
 def optional[T](default: T) -> T:
     """A field that is left out of the JSON while it has this value."""
-    return Field(default=default, exclude_if=lambda value: value == default)
+    # Pydantic would deep-copy an empty list or dict at every read.
+    given: Json = {"default_factory": type(default)} if default in ([], {}) else {"default": default}
+    return cast(T, Field(**given, exclude_if=lambda value: value == default))
 
 
 def address_of(work_id: str, content: bytes) -> str:

@@ -9,6 +9,7 @@ from onceward.domain.effects import LONGEST_PAUSE, Absent, Contract, Finding, No
 from onceward.domain.records import Doubt, Effect, Resolution, Watermark
 from onceward.domain.work import Work, next_backoff
 
+_LONGEST_EXTRA_PAUSE = timedelta(minutes=10)
 _DID_IT_HAPPEN = (Resolution.HAPPENED, Resolution.DID_NOT_HAPPEN)
 
 
@@ -77,7 +78,9 @@ class Recovery:
         effect.last_answer = answer.cause
         if pause is not None:
             effect.not_before = self.now + pause
-        work.resume_at(self._next_look if pause is None else effect.not_before)
+        # A provider that asks for the same short pause for hours is asked less and less often.
+        least = min((self.now - work.budget_end(effect.created_at, timedelta(0))) / 10, _LONGEST_EXTRA_PAUSE)
+        work.resume_at(self._next_look if pause is None else self.now + max(pause, least))
         work.run.throttled = pause is not None
         if self.now + (pause or timedelta(0)) < work.budget_end(effect.created_at, self.contract.report_after):
             return

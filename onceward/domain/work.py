@@ -83,9 +83,9 @@ class Work[T](Model):
     """The time on its reminder row."""
     writes: list[str] = []
     """Tokens of the latest writes, by which a writer that lost its reply knows its own."""
-    attachments: dict[str, Json] = Field(default={}, exclude=True)
+    attachments: dict[str, Json] = Field(default_factory=dict, exclude=True)
     """History that leaves the record, stored beside it by the same commit."""
-    facts: Json = Field(default={}, exclude=True)
+    facts: Json = Field(default_factory=dict, exclude=True)
     """For the timeline's next change of phase, in the same commit."""
 
     @property

@@ -27,10 +27,15 @@ def _tls() -> SSLContext:
 
 
 class Client:
-    def __init__(self, url: str, token: str) -> None:
+    def __init__(self, url: str, token: str, transport: httpx.BaseTransport | None = None) -> None:
         base, headers = f"{url.rstrip('/').removesuffix('/api')}/api/", {"Authorization": f"Bearer {token}"}
         self.http = httpx.Client(
-            base_url=base, headers=headers, timeout=120, trust_env=not is_loopback(url), verify=_tls()
+            base_url=base,
+            headers=headers,
+            timeout=120,
+            trust_env=not is_loopback(url),
+            verify=_tls(),
+            transport=transport,
         )
 
     def call(self, method: str, path: str, **options: Any) -> Json:

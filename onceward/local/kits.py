@@ -44,6 +44,8 @@ class Kit:
     stories: Sequence[Story] = ()
     drill_settings: Callable[[Sequence[str]], dict[str, str]] = lambda _: {}
     """Short timeouts for the drill and the demo. It is given the tags that stories with `reserved_tag` will get."""
+    simulation_settings: Callable[[Sequence[str]], dict[str, str]] = lambda _: {}
+    """The same for a simulation, which needs no short timeouts."""
     outages: Sequence[str] = ()
     """Patterns of the sandbox's paths that the chaos run may take down."""
     inventory: Callable[[Sandbox], dict[str, Json]] = lambda _: {}

@@ -11,7 +11,7 @@ _LIBRARY = Path(__file__).parents[1]
 _LIBRARY_PINS = Path(__file__).with_name("library-requirements.txt")
 _NEVER = (".*", "__pycache__", "local.settings.json*", "*.zip")
 _NOT_OF_THE_APP = ("/onceward", "/tests", "/local", "/local.py", "/scenarios/*/local", "/scenarios/*/local.py")
-_NOT_OF_THE_LIBRARY = ("/local", "/app", "/kit.py", "/__main__.py")
+_NOT_OF_THE_LIBRARY = ("/local", "/testing", "/app", "/kit.py", "/__main__.py")
 
 
 def write_zip(app: Path, output: Path) -> list[str]:

@@ -9,9 +9,9 @@ from onceward.local.waiting import until
 
 
 class Sandbox:
-    def __init__(self, url: str) -> None:
+    def __init__(self, url: str, transport: httpx.BaseTransport | None = None) -> None:
         self.url = url
-        self.http = httpx.Client(base_url=f"{url}/sandbox/", trust_env=False, timeout=30)
+        self.http = httpx.Client(base_url=f"{url}/sandbox/", trust_env=False, timeout=30, transport=transport)
 
     def call(self, method: str, path: str, **options: Any) -> Any:
         return self.http.request(method, path, **options).raise_for_status().json()

@@ -36,6 +36,7 @@ class Effect[R](Step[R]):
     contract: Callable[[], Contract]
     wants_lookup: bool
     """Its contract makes no sense without one."""
+    looks_first: bool
     finder: Function | None = None
 
     def lookup[F: Callable[..., Any]](self, function: F) -> F:

@@ -5,7 +5,9 @@ Imports are local because a worker has 30 seconds to start.
 
 import logging
 import os
-from functools import cache, cached_property
+from collections.abc import Callable
+from contextvars import ContextVar
+from functools import cache, cached_property, wraps
 from typing import TYPE_CHECKING, Any
 
 from onceward.domain.problems import NotConfigured
@@ -30,6 +32,8 @@ class Services:
     """A property whose settings are missing raises `NotConfigured`, naming them."""
 
     def __init__(self) -> None:
+        self.made: dict[Callable[[], Any], Any] = {}
+        """What `per_worker` functions have given."""
         # At INFO these log every request, some of it users' content.
         for library in ("azure.core", "azure.identity"):
             logging.getLogger(library).setLevel(logging.ERROR)
@@ -40,7 +44,7 @@ class Services:
 
     @cached_property
     def settings(self) -> CoreSettings:
-        return CoreSettings.load()
+        return CoreSettings.get()
 
     @cached_property
     def credential(self) -> "AsyncTokenCredential":
@@ -91,7 +95,7 @@ class Services:
     def notifier(self) -> "Notifier | None":
         from onceward.runtime.webhooks import Notifier
 
-        return Notifier(NotifySettings.load(), self.http) if os.environ.get(NotifySettings.variable("url")) else None
+        return Notifier(NotifySettings.get(), self.http) if os.environ.get(NotifySettings.variable("url")) else None
 
     async def notify(self, notice: Notification) -> bool:
         """False leaves the notice in the outbox, which is right too while the settings are wrong."""
@@ -110,6 +114,28 @@ class Services:
         return (await self.credential.get_token(scope)).token
 
 
-@cache
+current_services: ContextVar[Services | None] = ContextVar("services", default=None)
+"""Set only in virtual time, where one process holds several workers."""
+
+
 def services() -> Services:
+    return current_services.get() or _of_this_process()
+
+
+@cache
+def _of_this_process() -> Services:
     return Services()
+
+
+def per_worker[R](make: Callable[[], R]) -> Callable[[], R]:
+    """Decorates a function that makes a client. Like `functools.cache`, but a simulated worker has its own."""
+
+    @wraps(make)
+    def get() -> R:
+        made = services().made
+        if get not in made:
+            made[get] = make()
+        result: R = made[get]
+        return result
+
+    return get

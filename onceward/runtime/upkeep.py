@@ -17,18 +17,17 @@ from onceward.runtime.driver import RETRY, Tasks
 from onceward.runtime.engine import DurableEngine
 from onceward.runtime.pacer import PACER, Pacer
 from onceward.runtime.registry import Registry
-from onceward.runtime.services import services
+from onceward.runtime.services import per_worker, services
 
 
 def blueprint(registry: Registry) -> df.Blueprint:
     functions, settings = df.Blueprint(), services().settings
-    setbacks: dict[str, Setback] = {}
 
     @functions.timer_trigger(arg_name="timer", schedule=settings.sweep_schedule, use_monitor=False)
     @functions.durable_client_input(client_name="client")
     async def onceward_sweep(timer: func.TimerRequest, client: df.DurableFunctionsClient) -> None:
         app = services()
-        await Sweep(app.ledger, DurableEngine(client), app.notify, settings.first_retry, setbacks).run()
+        await Sweep(app.ledger, DurableEngine(client), app.notify, app.settings.first_retry, _setbacks()).run()
 
     @functions.timer_trigger(arg_name="timer", schedule=settings.housekeeping_schedule, use_monitor=False)
     @functions.durable_client_input(client_name="client")
@@ -47,6 +46,11 @@ def blueprint(registry: Registry) -> df.Blueprint:
 
     functions.entity_trigger(context_name="context", entity_name=PACER)(Pacer)
     return functions
+
+
+@per_worker
+def _setbacks() -> dict[str, Setback]:
+    return {}
 
 
 async def _measure_queues(registry: Registry) -> None:

@@ -174,6 +174,7 @@ class Workflow[T: BaseModel](WithActivities[T]):
                 gives=own.returns,
                 needs=authority,
                 contract=contract,
+                looks_first=look_first,
                 wants_lookup=conclusive_after is not None or look_first,
             )
             return self._add(step)

@@ -2,7 +2,6 @@
 
 import asyncio
 import time
-from functools import cache
 from typing import Any
 
 import jwt
@@ -13,7 +12,7 @@ from onceward.domain.people import Caller, Person
 from onceward.domain.problems import Unauthenticated, Unavailable
 from onceward.runtime.core_settings import ConsoleSettings, OidcSettings
 from onceward.runtime.http import Http, Reply
-from onceward.runtime.services import services
+from onceward.runtime.services import per_worker, services
 
 REFRESH_AT_MOST_EVERY = 300
 REFRESH_AT_LEAST_EVERY = 3600
@@ -122,6 +121,6 @@ class Issuer:
         raise Unavailable("The token issuer doesn't answer.")
 
 
-@cache
+@per_worker
 def issuer() -> Issuer:
     return Issuer(OidcSettings.load(), services().http)

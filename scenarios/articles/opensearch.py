@@ -84,6 +84,9 @@ class SearchIndex:
         stored = dict(zip(conflicts, await self.versions(conflicts), strict=True))
         return [_answer(snapshot, result, stored) for snapshot, result in zip(snapshots, results, strict=True)]
 
+    async def aclose(self) -> None:
+        await self._client.close()
+
     def writing(self, snapshot: Snapshot) -> "_Write":
         return _Write(self, snapshot, self.contract)
 

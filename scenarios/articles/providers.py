@@ -1,9 +1,8 @@
 """The source and the index, each made once for a worker. OpenSearch's SDK is loaded when it is first needed."""
 
-from functools import cache
 from typing import TYPE_CHECKING
 
-from onceward.lowlevel import services
+from onceward.lowlevel import per_worker, services
 from scenarios.articles.cms import Cms
 from scenarios.articles.settings import SearchSettings
 
@@ -11,12 +10,12 @@ if TYPE_CHECKING:
     from scenarios.articles.opensearch import SearchIndex
 
 
-@cache
+@per_worker
 def cms() -> Cms:
     return Cms(SearchSettings.get(), services().http)
 
 
-@cache
+@per_worker
 def index() -> "SearchIndex":
     from scenarios.articles.opensearch import SearchIndex
 

@@ -1,9 +1,8 @@
 """Telemetry, the model and Container Apps, each made once for a worker. SDKs are loaded when first needed."""
 
-from functools import cache
 from typing import TYPE_CHECKING
 
-from onceward.lowlevel import services
+from onceward.lowlevel import per_worker, services
 from scenarios.incidents.settings import IncidentSettings
 from scenarios.incidents.telemetry import Telemetry
 
@@ -12,19 +11,19 @@ if TYPE_CHECKING:
     from scenarios.incidents.model import Planner
 
 
-@cache
+@per_worker
 def telemetry() -> Telemetry:
     return Telemetry(IncidentSettings.get(), services().http, services().token)
 
 
-@cache
+@per_worker
 def model() -> "Planner":
     from scenarios.incidents.model import Planner
 
     return Planner(IncidentSettings.get(), services().token)
 
 
-@cache
+@per_worker
 def container_apps() -> "ContainerApps":
     from scenarios.incidents.container_apps import ContainerApps
     from scenarios.shared.arm import arm

@@ -1,8 +1,6 @@
 """The books and the rules, as the settings give them. Each is made once for a worker, when first needed."""
 
-from functools import cache
-
-from onceward.lowlevel import fold, services
+from onceward.lowlevel import fold, per_worker, services
 from scenarios.invoices.books.accounting import Accounting
 from scenarios.invoices.books.tryton import Tryton
 from scenarios.invoices.books.xero import Xero
@@ -10,14 +8,14 @@ from scenarios.invoices.rules import Rules
 from scenarios.invoices.settings import InvoiceSettings, TrytonSettings, XeroSettings
 
 
-@cache
+@per_worker
 def books() -> Accounting:
     if InvoiceSettings.get().accounting == "tryton":
         return Tryton(TrytonSettings.load(chosen=True), services().http)
-    return Xero(XeroSettings.load(), services().http)
+    return Xero(XeroSettings.get(), services().http)
 
 
-@cache
+@per_worker
 def rules() -> Rules:
     settings = InvoiceSettings.get()
     return Rules(

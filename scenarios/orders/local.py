@@ -38,4 +38,5 @@ KIT = Kit(
     drill_settings=lambda _: {"ONCEWARD_ORDERS_TIMEOUT": str(TIMEOUT)},
     outages=["^/orders"],
     seed=_seed,
+    example=("orders", {"number": "PO-1", "item": "Desk", "quantity": 1}),
 )

@@ -18,7 +18,7 @@ from azure.mgmt.resource.resources.aio import ResourceManagementClient
 
 from onceward import NotTaken, Refused, Unknown
 from onceward.http import Http, Reply, undecided
-from onceward.lowlevel import Answer, Json, Sent, Unanswered, is_loopback, services
+from onceward.lowlevel import Answer, Json, Sent, Unanswered, is_loopback, per_worker, services
 from scenarios.shared.settings import ArmSettings
 
 SETTLED = ("Succeeded", "Failed", "Canceled")
@@ -113,6 +113,8 @@ class Arm:
         answer = undecided(reply.status, reply.headers)
         if answer and error_of(reply)[0] != "RequestDisallowedByPolicy":
             raise answer
+        if reply.status < 300 and reply.body and "json" not in reply.headers.get("Content-Type", ""):
+            raise Unknown(f"HTTP {reply.status}, and the reply is not one of ARM's.")
         return reply
 
     async def read(
@@ -152,6 +154,6 @@ def _unanswered(error: AzureError) -> Unanswered:
     return answer or Unknown(f"The call failed ({type(error).__name__}).")
 
 
-@cache
+@per_worker
 def arm() -> Arm:
-    return Arm(ArmSettings.load(), services().credential, services().http)
+    return Arm(ArmSettings.get(), services().credential, services().http)

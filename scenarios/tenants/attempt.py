@@ -7,6 +7,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from onceward import Model, Workflow
+from onceward.lowlevel import optional
 from scenarios.tenants.settings import TenantSettings
 
 STAGES = ("network", "database", "storage", "application", "dns", "readiness", "activation")
@@ -54,6 +55,8 @@ class Attempt(Model):
     site: Site
     group: str
     deadline: datetime | None = None
+    looked_at: datetime | None = optional(None)
+    """To within a minute, when the budget was last checked."""
     stages: dict[str, str] = Field(default_factory=lambda: dict.fromkeys(STAGES, "pending"))
     host: str | None = None
     created: list[Created] = []

@@ -29,6 +29,7 @@ EMPTIED = (Phase.WATCHING, Phase.CLEANED_UP)
 CLEANING = (Phase.DRAINING, Phase.DELETING, *EMPTIED)
 OVERDUE = ("not_activated", "operation_unsettled")
 """Reasons for attention under which the app keeps looking, and which leave by themselves."""
+_LONGEST_LOOK = timedelta(minutes=5)
 
 
 def _attempt(number: int, spec: Spec, site: Site, request: Submission) -> Attempt:
@@ -90,12 +91,23 @@ def fail(work: Tenant, error: str) -> None:
 
 
 def start_budget(work: Tenant, now: datetime, *, budget: timedelta) -> None:
-    work.data.attempt.deadline = work.data.attempt.deadline or now + budget
+    if work.data.attempt.deadline is None:
+        work.data.attempt.deadline, work.data.attempt.looked_at = now + budget, now
 
 
-def keep_to_budget(work: Tenant, now: datetime, *, budget: timedelta, answered: bool) -> None:
+def _give_back_idle_time(attempt: Attempt, now: datetime, poll: timedelta) -> None:
+    """While the app itself was down it submitted nothing, so that time is not ARM's."""
+    idle = now - (attempt.looked_at or now)
+    if attempt.deadline and idle > poll + _LONGEST_LOOK:
+        attempt.deadline += idle
+    if idle > timedelta(minutes=1) or attempt.looked_at is None:
+        attempt.looked_at = now
+
+
+def keep_to_budget(work: Tenant, now: datetime, *, budget: timedelta, poll: timedelta, answered: bool) -> None:
     """After a look that left the work waiting. Neither an outage nor a wait for a person may use the budget up."""
     attempt = work.data.attempt
+    _give_back_idle_time(attempt, now, poll)
     if attempt.deadline is None or now < work.budget_end(attempt.deadline - budget, budget):
         return
     if work.attention or (not answered and work.phase in PROVISIONING):

@@ -3,20 +3,23 @@
 import json
 from typing import TYPE_CHECKING
 
-from onceward.lowlevel import services
+from onceward.lowlevel import per_worker, services
 from scenarios.tenants.attempt import TenantData
 
 if TYPE_CHECKING:
     from scenarios.tenants.provisioning import Provisioning
 
-_by_template: dict[str, "Provisioning"] = {}
+
+@per_worker
+def _by_template() -> dict[str, "Provisioning"]:
+    return {}
 
 
 async def provisioning(data: TenantData) -> "Provisioning":
     from scenarios.shared.arm import arm
     from scenarios.tenants.provisioning import Provisioning
 
-    address = data.attempt.site.template
-    if (content := address.rpartition("/")[2]) not in _by_template:
-        _by_template[content] = Provisioning(arm(), json.loads(await services().documents.get(address)))
-    return _by_template[content]
+    address, known = data.attempt.site.template, _by_template()
+    if (content := address.rpartition("/")[2]) not in known:
+        known[content] = Provisioning(arm(), json.loads(await services().documents.get(address)))
+    return known[content]

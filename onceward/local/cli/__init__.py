@@ -9,7 +9,7 @@ import typer
 
 from onceward.domain.problems import Problem
 from onceward.local.apps import app_folder
-from onceward.local.cli import demo, drill, project, stacks, starters, work
+from onceward.local.cli import demo, drill, project, simulate, stacks, starters, work
 from onceward.local.cli.common import Exit, errors
 from onceward.local.client import Refusal
 from onceward.local.kits import kits_of
@@ -21,7 +21,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-_OWN = (stacks.app, demo.app, drill.app, project.app, work.app)
+_OWN = (stacks.app, demo.app, drill.app, simulate.app, project.app, work.app)
 for _verbs in _OWN:
     app.add_typer(_verbs)
 app.add_typer(starters.start, name="start")

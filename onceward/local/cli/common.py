@@ -35,6 +35,8 @@ class Exit(IntEnum):
     NEEDS_A_PERSON = 5
 
 
+AppFolder = Annotated[Path | None, typer.Option("--app", exists=True, help="Another function app's folder.")]
+Example = Annotated[str | None, typer.Option("--input", help="An example input: JSON, or a file of it.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON, for scripts.")]
 HostOption = Annotated[Host, typer.Option("--host", help="auto takes func if it is on PATH, else the embedded host.")]
 Port = Annotated[int | None, typer.Option(min=1, max=65535, help="The host's port, if it is free.")]
@@ -123,3 +125,20 @@ def print_table(columns: Sequence[str], rows: Iterable[Sequence[object]], title:
     for row in rows:
         table.add_row(*(Text(plain(cell)) for cell in row))
     Console(width=None if out.is_terminal else 200).print(table)
+
+
+def example_text(given: str | None) -> str | None:
+    """What `--input` names, as JSON."""
+    if given is None:
+        return None
+    try:
+        return json.dumps(json.loads(given if given.lstrip().startswith("{") else Path(given).read_bytes()))
+    except (OSError, ValueError) as error:
+        raise typer.BadParameter(
+            f"Give a JSON object, or a file that holds one: {error}", param_hint="--input"
+        ) from None
+
+
+def own_name() -> str:
+    """How this command is run from here."""
+    return "python3 run.py" if Path("run.py").exists() else "onceward"

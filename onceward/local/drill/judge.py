@@ -3,6 +3,7 @@
 import json
 import re
 from collections import Counter, defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from onceward.domain.base import Json
@@ -52,16 +53,26 @@ def judge(cases: list[Case], stack: Stack) -> None:
     for case in cases:
         story, actor = case.story, case.actor
         effects = [(name, entry["at"]) for entry in entries[actor.tag] if (name := story.effect(entry))]
-        expected, recorded = Counter(story.expected(actor)), Counter(name for name, _ in effects)
-        case.expected, case.recorded = expected, recorded
+        case.expected, case.recorded = Counter(story.expected(actor)), Counter(name for name, _ in effects)
         unknowable = story.may_stop or (story.lookup_only and all(at > case.ended_at for _, at in effects))
         rightly_stopped = unknowable and case.stopped == "outcome_unknown" and case.fault != "none"
-        finished = not (case.stopped or case.stuck)
-        found = {
-            "duplicates": [name for name in (recorded - expected).elements() if name in expected],
-            "lost": [*(expected - recorded).elements(), *story.leftovers(actor, held)] if finished else [],
-            "unauthorised": [name for name, at in effects if name not in expected or at < actor.decided_at],
-            "stuck": [case.stuck] if case.stuck else [],
-            "needlessStops": [case.stopped] if case.stopped and not rightly_stopped else [],
-        }
+        found = compare(story, actor, entries[actor.tag])
+        found["lost"] = [] if case.stopped or case.stuck else [*found["lost"], *story.leftovers(actor, held)]
+        found["stuck"] = [case.stuck] if case.stuck else []
+        found["needlessStops"] = [case.stopped] if case.stopped and not rightly_stopped else []
         case.findings = {name: what for name, what in found.items() if what}
+
+
+def compare(story: Story, actor: Actor, entries: list[Json], also_allowed: Sequence[str] = ()) -> dict[str, list[str]]:
+    """One case's entries of the log, against what its story expects."""
+    effects = [(name, entry["at"]) for entry in entries if (name := story.effect(entry))]
+    expected, recorded = Counter(story.expected(actor)), Counter(name for name, _ in effects)
+    allowed = expected | Counter(also_allowed)
+    return {
+        "duplicates": [name for name in (recorded - allowed).elements() if name in allowed],
+        "lost": list((expected - recorded).elements()),
+        "unauthorised": [
+            *(name for name, at in effects if name not in allowed or at < actor.decided_at),
+            *filter(None, (story.forbidden(actor, entry) for entry in entries)),
+        ],
+    }

@@ -1,7 +1,7 @@
 """A story is one path through a workflow: what its people do, and what the providers should end up with."""
 
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
@@ -33,6 +33,8 @@ class Actor:
     second_approver: Client
     sandbox: Sandbox
     decided_at: float = 0
+    corrected_at: float | None = None
+    """For a story's `correct` to set, once the app has accepted the correction."""
     seen: Json = field(default_factory=dict)
     """What the approver was shown."""
 
@@ -106,6 +108,18 @@ class Story:
     reserved_tag: bool = False
     """Its tag must be in the app's settings, so it gets one of those given to `Kit.drill_settings`."""
     scene: Scene | None = None
+    forbidden: Callable[[Actor, Json], str | None] = lambda _actor, _entry: None
+    """Says what is wrong with an entry of the log, if its effect was not authorised as it happened."""
+    correct: Callable[[Actor], object] | None = None
+    """A change that a person makes at any moment of a simulation. It must leave `expected` true."""
+    undoing: Sequence[str] = ()
+    """Effects that may also happen, once, if a simulation cancels the work."""
+    survives_restore: bool = False
+    """Its providers are asked before each effect, so an older copy of the ledger may be put back."""
+    never_down: Sequence[str] = ()
+    """First segments of the sandbox's paths whose long outage would rightly change the story's end."""
+    rightly_stops: Sequence[str] = ()
+    """Reasons for attention that a few passing faults may rightly lead to."""
 
 
 def left_with_its_tag(actor: Actor, inventory: dict[str, Json]) -> Iterable[str]:

@@ -4,22 +4,19 @@ import asyncio
 import sys
 from collections import Counter
 from contextlib import AsyncExitStack, closing
-from email.utils import formatdate
-from functools import partial
 from pathlib import Path
 
 from aiohttp import ClientSession, web
 
 from onceward.local.kits import Stage, kits_of
 from onceward.local.lifeline import until_told_to_stop
-from onceward.local.sandbox import control, insights, sign_in
+from onceward.local.sandbox import insights, sign_in
 from onceward.local.sandbox.faults import Faults
-from onceward.local.sandbox.identity import grant_token
 from onceward.local.sandbox.issuer import Issuer
-from onceward.local.sandbox.receiver import receiver
 from onceward.local.sandbox.roles import Roles
-from onceward.local.sandbox.storage import StorageProxy, forward_upstream
-from onceward.local.sandbox.world import World
+from onceward.local.sandbox.server import MAX_REQUEST, application
+from onceward.local.sandbox.storage import StorageProxy
+from onceward.local.sandbox.world import StoredWorld
 
 
 async def serve(
@@ -27,11 +24,8 @@ async def serve(
 ) -> None:
     faults, counts = Faults(), Counter[str]()
     async with AsyncExitStack() as stack:
-        world = stack.enter_context(closing(World(folder, f"http://127.0.0.1:{port}")))
+        world = stack.enter_context(closing(StoredWorld(f"http://127.0.0.1:{port}", folder)))
         session = await stack.enter_async_context(ClientSession(auto_decompress=False))
-
-        def application() -> web.Application:
-            return web.Application(middlewares=[faults.middleware], client_max_size=256 * 2**20)
 
         async def listen(app: web.Application, port: int) -> None:
             runner = web.AppRunner(app, access_log=None, shutdown_timeout=0.2)
@@ -39,11 +33,8 @@ async def serve(
             stack.push_async_callback(runner.cleanup)
             await web.TCPSite(runner, "127.0.0.1", port, backlog=1024).start()
 
-        async def show_clock(_: web.Request, response: web.StreamResponse) -> None:
-            response.headers["Date"] = formatdate(world.now(), usegmt=True)
-
         for own_port, azurite_port in proxies:
-            proxy = application()
+            proxy = web.Application(middlewares=[faults.middleware], client_max_size=MAX_REQUEST)
             proxy.router.add_route(
                 "*", "/{_:.*}", StorageProxy(f"http://127.0.0.1:{azurite_port}", session, counts).forward
             )
@@ -52,17 +43,12 @@ async def serve(
         stage = Stage(
             world, session, f"http://127.0.0.1:{app_port}", lambda job: stack.callback(asyncio.create_task(job).cancel)
         )
-        app = application()
-        app.router.add_route("*", "/upstream/{_:.*}", partial(forward_upstream, world, session))
-        app.on_response_prepare.append(show_clock)
+        app = application(stage, kits, faults, counts)
         for routes in (
-            control.routes(world, faults, counts, kits),
             issuer.routes(),
             insights.routes(world),
             sign_in.routes(issuer, roles),
-            [web.get("/identity", grant_token), web.get("/sandbox/roles", roles.show)],
-            [receiver(world, "notification", remembers=True)],
-            *(kit.twins(stage) for kit in kits),
+            [web.get("/sandbox/roles", roles.show)],
         ):
             app.add_routes(routes)
         await listen(app, port)

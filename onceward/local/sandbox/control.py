@@ -3,6 +3,7 @@
 import time
 import uuid
 from collections import Counter
+from collections.abc import Sequence
 
 from aiohttp import web
 
@@ -12,7 +13,7 @@ from onceward.local.sandbox.faults import Faults, Rule
 from onceward.local.sandbox.world import World
 
 
-def routes(world: World, faults: Faults, counts: Counter[str], kits: list[Kit]) -> web.RouteTableDef:
+def routes(world: World, faults: Faults, counts: Counter[str], kits: Sequence[Kit]) -> web.RouteTableDef:
     table = web.RouteTableDef()
 
     @table.get("/sandbox/log")
@@ -33,7 +34,7 @@ def routes(world: World, faults: Faults, counts: Counter[str], kits: list[Kit]) 
 
     @table.patch("/sandbox/knobs")
     async def turn(request: web.Request) -> web.Response:
-        world.knobs = {name: value for name, value in (world.knobs | await request.json()).items() if value is not None}
+        world.turn(await request.json())
         return web.json_response(world.knobs)
 
     @table.post("/sandbox/faults")
@@ -60,7 +61,7 @@ def routes(world: World, faults: Faults, counts: Counter[str], kits: list[Kit]) 
     @table.post("/sandbox/reset")
     async def reset(_: web.Request) -> web.Response:
         """Ends every fault and knob. State and log stay."""
-        world.knobs = {}
+        world.turn(dict.fromkeys(world.knobs))
         for fault in faults.all:
             fault.released.set()
         return web.json_response(None)

@@ -1,3 +1,5 @@
+from functools import partial
+
 from onceward.kit import Actor, Json, Scene, Story
 from scenarios.articles.local.cms import notice
 
@@ -14,10 +16,13 @@ def _reconcile(actor: Actor) -> None:
     actor.wait(actor.start("reconciliations", {}))
 
 
+def _announce(actor: Actor, article: Json) -> bool:
+    return actor.requester.http.post("webhooks/cms", **notice(article)).is_success
+
+
 def _publish(actor: Actor) -> None:
     for revision in (12, 13):
-        signed = notice(_edit(actor, revision))
-        actor.until(lambda signed=signed: actor.requester.http.post("webhooks/cms", **signed).is_success)  # type: ignore[misc]
+        actor.until(partial(_announce, actor, _edit(actor, revision)))
         actor.wait(actor.until(lambda: actor.requester.call("GET", f"articles/{actor.tag}"))["workId"])
 
 

@@ -46,6 +46,7 @@ KIT = Kit(
     settings=_settings,
     stories=STORIES,
     drill_settings=lambda apps: {"ONCEWARD_INCIDENTS_POLICY": policy(apps), "ONCEWARD_INCIDENTS_VERIFY_AFTER": "0.5"},
+    simulation_settings=lambda apps: {"ONCEWARD_INCIDENTS_POLICY": policy(apps)},
     seed=_seed,
     verbs="scenarios.incidents.local.verbs",
 )

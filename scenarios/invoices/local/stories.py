@@ -1,5 +1,6 @@
 from collections.abc import Callable
 from functools import partial
+from typing import Any
 
 from onceward.kit import Actor, Json, Scene, Story, left_with_its_tag
 
@@ -18,6 +19,11 @@ def _review(decision: str, actor: Actor) -> None:
     actor.wait(work_id)
 
 
+def _describe(payable: str, actor: Actor) -> None:
+    corrected = invoice(actor.tag, payable) | {"description": "Desks"}
+    actor.until(lambda: actor.requester.start("invoices", corrected, f"{actor.tag} corrected"))
+
+
 def _batch(actor: Actor) -> None:
     actor.wait(actor.start("invoices", [invoice(f"{actor.tag}-{n}", f"{n}.00") for n in (1, 2)]))
 
@@ -26,13 +32,11 @@ def _bill(entry: Json) -> str | None:
     return f"bill of {entry['total']}" if entry["event"] == "xero.bill" else None
 
 
-def _story(
-    name: str, play: Callable[[Actor], None], *totals: str, weight: int = 10, scene: Scene | None = None
-) -> Story:
+def _story(name: str, play: Callable[[Actor], None], *totals: str, **more: Any) -> Story:
     bills = [f"bill of {total}" for total in totals]
     knobs = {"xero_calls_per_minute": 0, "xero_key_window": 0}  # a request that comes late has outlived its key
     return Story(
-        name, "invoices", play, lambda _: bills, _bill, left_with_its_tag, knobs=knobs, weight=weight, scene=scene
+        name, "invoices", play, lambda _: bills, _bill, left_with_its_tag, knobs=knobs, survives_restore=True, **more
     )
 
 
@@ -46,8 +50,8 @@ _LOST = Scene(
 )
 
 STORIES = [
-    _story("invoice", _post, "10.00", weight=30),
-    _story("approved", partial(_review, "approve"), "9000.00", scene=_KILLED),
-    _story("rejected", partial(_review, "reject")),
+    _story("invoice", _post, "10.00", weight=30, correct=partial(_describe, "10.00")),
+    _story("approved", partial(_review, "approve"), "9000.00", scene=_KILLED, correct=partial(_describe, "9000.00")),
+    _story("rejected", partial(_review, "reject"), correct=partial(_describe, "9000.00")),
     _story("batch", _batch, "1.00", "2.00", scene=_LOST),
 ]

@@ -1,7 +1,12 @@
+import time
 from datetime import UTC, datetime
 from functools import partial
+from math import inf
+from typing import Any
 
 from onceward.kit import Actor, Json, Scene, Story
+
+_NEW_CARD = "pm_card_mastercard"
 
 
 def _subscribe(method: str, actor: Actor) -> None:
@@ -9,11 +14,30 @@ def _subscribe(method: str, actor: Actor) -> None:
     work_id = actor.start("subscriptions", plan | {"customer": f"cus_{actor.tag}", "paymentMethod": method})
     if method != "pm_card_visa":
         actor.until(lambda: actor.sandbox.log("notification", customer=f"cus_{actor.tag}"))
-        change = {"paymentMethod": "pm_card_visa"}
-        actor.until(lambda: actor.requester.call("PUT", f"subscriptions/{work_id}/payment-method", json=change))
+        _change_card(actor, work_id, "pm_card_visa")
         actor.wait(work_id)
     elif actor.wait(work_id, "retrying")["phase"] == "retrying":  # which a good card never is
         actor.until(lambda: actor.sandbox.log("notification", customer=f"cus_{actor.tag}"))
+
+
+def _change_card(actor: Actor, work_id: str, method: str) -> None:
+    change = {"paymentMethod": method}
+    actor.until(lambda: actor.requester.call("PUT", f"subscriptions/{work_id}/payment-method", json=change))
+
+
+def _replace_a_good_card(actor: Actor) -> None:
+    found = actor.until(lambda: actor.requester.call("GET", "work", params={"key": f"cus_{actor.tag}"}))
+    for work in found["items"]:
+        _change_card(actor, work["workId"], _NEW_CARD)
+        actor.corrected_at = time.time()
+
+
+def _old_card(actor: Actor, entry: Json) -> str | None:
+    """A charge that was prepared before the change may have been authorised before it too."""
+    is_old = entry["event"] == "stripe.charge" and entry["method"] != _NEW_CARD
+    return (
+        "a charge of the card that was replaced" if is_old and entry["prepared"] > (actor.corrected_at or inf) else None
+    )
 
 
 def _payment(entry: Json) -> str | None:
@@ -22,9 +46,9 @@ def _payment(entry: Json) -> str | None:
     return f"charge of {entry['amount']}" if entry["event"] == "stripe.charge" else None
 
 
-def _story(name: str, method: str, *expected: str, scene: Scene | None = None) -> Story:
+def _story(name: str, method: str, *expected: str, **more: Any) -> Story:
     play = partial(_subscribe, method)
-    return Story(name, "subscriptions", play, lambda _: expected, _payment, key_prefix="cus_", scene=scene)
+    return Story(name, "subscriptions", play, lambda _: expected, _payment, key_prefix="cus_", **more)
 
 
 _LOST = Scene(
@@ -35,6 +59,6 @@ _LOST = Scene(
 )
 
 STORIES = [
-    _story("paid", "pm_card_visa", "charge of 500", scene=_LOST),
+    _story("paid", "pm_card_visa", "charge of 500", scene=_LOST, correct=_replace_a_good_card, forbidden=_old_card),
     _story("declined", "pm_card_chargeDeclined", "reminder", "charge of 500"),
 ]

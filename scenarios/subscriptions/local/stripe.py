@@ -92,6 +92,7 @@ class Stripe:
             "id": f"pi_{form['customer'][4:]}_{secrets.token_hex(6)}",
             "object": "payment_intent",
             "amount": int(form["amount"]),
+            "created": int(time.time()),
         }
         return 200, self._save(intent, status="requires_confirmation", amount_received=0, last_payment_error=None)
 
@@ -128,6 +129,7 @@ class Stripe:
     def _succeed(self, intent: Json, short: int = 0) -> Json:
         charge, amount = f"ch_{secrets.token_hex(10)}", intent["amount"] - short
         facts = {name: intent[name] for name in ("customer", "currency")}
+        facts |= {"method": intent["payment_method"], "prepared": intent["created"]}
         self._world.record(
             "stripe.charge", id=charge, amount=amount, cycle=intent["metadata"].get("onceward_cycle"), **facts
         )

@@ -82,10 +82,12 @@ class Cloud:
     async def run(self) -> None:
         while True:
             await asyncio.sleep(SECONDS)
+            change = self.world.next_change()
             for resource in [r for r in self.resources.values() if r["state"] in ("Creating", "Deleting")]:
                 self._finish(resource["id"])
             for deployment in [d for d in self.deployments.values() if d["state"] == "Running"]:
                 self._advance(deployment)
+            await change.wait()
 
     def _finish(self, target: str) -> None:
         if target not in self.resources or self.knob("hang", target):

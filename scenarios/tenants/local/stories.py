@@ -54,7 +54,14 @@ _FAILS = Scene("Another tenant's storage fails. Once all has settled, what it ma
 
 STORIES = [
     Story(
-        "tenant", "tenants", partial(_onboard, ""), lambda _: [*_DEPLOYED, "activation"], _arm, weight=1, scene=_LOST
+        "tenant",
+        "tenants",
+        partial(_onboard, ""),
+        lambda _: [*_DEPLOYED, "activation"],
+        _arm,
+        weight=1,
+        scene=_LOST,
+        never_down=["apps"],
     ),
     _cleaned_up("clean-up", partial(_onboard, "bad"), "bad", _FAILS),
     _cleaned_up("cancelled", _cancel, "off"),

@@ -1,0 +1,1 @@
+"""Seeded schedules of several faults at once, over days of virtual time."""

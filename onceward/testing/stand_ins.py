@@ -1,0 +1,80 @@
+"""The sandbox, with the kits' twins, served on the virtual loop."""
+
+import atexit
+import socket
+from collections import Counter
+from collections.abc import Awaitable, Callable, Sequence
+from contextlib import AsyncExitStack
+from functools import cache, partial
+
+from aiohttp import ClientSession, web
+from aiohttp.typedefs import Handler
+
+from onceward.local.kits import Kit, Stage
+from onceward.local.sandbox.faults import Faults
+from onceward.local.sandbox.server import application
+from onceward.local.sandbox.world import World
+from onceward.runtime.services import current_services
+from onceward.testing.loop import VirtualLoop
+from onceward.testing.wire import Call, Channel, Garbled, NoReply, TurnedAway, Wire
+
+APP_PORT = 7071
+APP_URL = f"http://127.0.0.1:{APP_PORT}"
+_NOT_PROVIDERS = ("sandbox", "identity")
+
+
+@cache
+def _listener() -> socket.socket:
+    """A real port on loopback, for sync clients. Async ones are connected inside the loop."""
+    listener = socket.create_server(("127.0.0.1", 0))
+    atexit.register(listener.close)
+    return listener
+
+
+def sandbox_url() -> str:
+    return f"http://127.0.0.1:{_listener().getsockname()[1]}"
+
+
+class StandIns:
+    def __init__(self, loop: VirtualLoop, wire: Wire) -> None:
+        self._loop, self._wire = loop, wire
+        self.world = World(sandbox_url())
+
+    async def start(
+        self,
+        kits: Sequence[Kit],
+        app: Callable[[web.BaseRequest], Awaitable[web.StreamResponse]],
+        ending: AsyncExitStack,
+    ) -> None:
+        """`app` answers the twins' webhooks."""
+        loop = self._loop
+        self.session = await ending.enter_async_context(ClientSession(auto_decompress=False))
+        stage = Stage(self.world, self.session, APP_URL, loop.create_task)
+        runner = web.AppRunner(application(stage, kits, Faults(), Counter(), self._through_the_wire), access_log=None)
+        await runner.setup()
+        assert runner.server
+        loop.listeners = {_listener().getsockname()[1]: runner.server, APP_PORT: web.Server(app, access_log=None)}
+        server = await loop.create_server(runner.server, sock=_listener().dup())
+        ending.callback(server.close_clients)
+        ending.callback(server.close)
+
+    @web.middleware
+    async def _through_the_wire(self, request: web.Request, handler: Handler) -> web.StreamResponse:
+        place = request.path.split("/")[1]
+        if place in _NOT_PROVIDERS:
+            return await handler(request)
+        await request.read()
+        caller = self._loop.callers.get(request.protocol) or next(iter(self._loop.threads), self._loop.root)
+        label = f"{request.method} {'/'.join(dict.fromkeys([place, request.path.rpartition('/')[2][:24]]))}"
+        call = Call(Channel.PROVIDER, place, label, request.method != "GET", worker=caller.get(current_services))
+        try:
+            return await self._wire.carry(call, partial(handler, request))
+        except TurnedAway as refusal:
+            headers = {"Retry-After": str(refusal.retry_after)} if refusal.retry_after else {}
+            return web.Response(status=refusal.status, headers=headers)
+        except Garbled:
+            return web.Response(text="<html>", content_type="text/html")
+        except NoReply:
+            if request.transport:
+                request.transport.abort()
+            return web.Response()
