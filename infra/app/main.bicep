@@ -21,21 +21,6 @@ param backend string = 'storage'
 param settings object = {}
 
 @description('Settings to read from the vault. ONCEWARD_NOTIFY_SECRET is the vault\'s onceward-notify-secret.')
-@allowed([
-  'ONCEWARD_CONSOLE_CLIENT_SECRET'
-  'ONCEWARD_INCIDENTS_MODEL_KEY'
-  'ONCEWARD_INCIDENTS_RUNBOOK_SECRET'
-  'ONCEWARD_NOTIFY_SECRET'
-  'ONCEWARD_ORDERS_SECRET'
-  'ONCEWARD_SEARCH_NOTICE_SECRET'
-  'ONCEWARD_SEARCH_PASSWORD'
-  'ONCEWARD_SEARCH_SOURCE_TOKEN'
-  'ONCEWARD_STRIPE_API_KEY'
-  'ONCEWARD_STRIPE_WEBHOOK_SECRET'
-  'ONCEWARD_TENANTS_ACTIVATION_SECRET'
-  'ONCEWARD_TRYTON_KEY'
-  'ONCEWARD_XERO_CLIENT_SECRET'
-])
 param vaultSettings array = []
 
 @description('The subscription in which tenants are onboarded. Empty grants no access to ARM.')

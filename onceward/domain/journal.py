@@ -133,13 +133,15 @@ class Journal:
         effect = work.effects[self.name]
         if effect.watermark is Watermark.SENT:
             return
-        if isinstance(answer, Refused) and not answer.covers_earlier and effect.unanswered != [sender]:
-            answer = NotTaken(answer.cause)
         match answer:
             case Sent():
                 record_receipt(work, now, self.name, answer.receipt, recovery=effect.unanswered != [sender])
             case _ if effect.watermark is not Watermark.SENDING:
                 pass
+            case Refused() if not answer.covers_earlier and effect.unanswered != [sender]:
+                effect.unanswered = [other for other in effect.unanswered if other != sender]
+                work.note("not_taken", now, key=effect.key, note=answer.cause)
+                self._recovery(work, now).follow_a_refused_repeat(answer.cause)
             case Refused():
                 _use_up_draft(work, effect)
                 self._refuse(work, now, answer)

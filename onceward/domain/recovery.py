@@ -90,6 +90,15 @@ class Recovery:
             known = f"The provider will not have taken the request within {self.contract.report_after}: {answer.cause}"
             attention.unreachable(work, self.now, known, effect=self.name)
 
+    def follow_a_refused_repeat(self, cause: str) -> None:
+        """The refusal may be because an earlier request was acted on, and no further repeat would show that."""
+        self.effect.last_answer = cause
+        if (settle := self.contract.conclusive_after) is not None:
+            self.work.resume_at(self._lease + settle + self._timeout)
+            return
+        self.work.resume_at(max(self._next_look, self._lands_by))
+        self._in_doubt(f"Its repeat was refused, which says nothing of the first: {cause}")
+
     @property
     def _timeout(self) -> timedelta:
         return self.contract.timeout

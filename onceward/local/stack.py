@@ -20,6 +20,7 @@ from onceward.local.client import Client
 from onceward.local.kits import kits_of
 from onceward.local.processes import CannotStart, Service, cache_folder, free_port, kill_all
 from onceward.local.remote import Sandbox
+from onceward.local.sandbox import relay
 from onceward.local.sandbox.settings import app_settings
 from onceward.local.waiting import until
 
@@ -72,6 +73,8 @@ class Stack:
     """The app whose kits the sandbox plays."""
     defaults: Mapping[str, str] = field(default_factory=dict)
     """Settings that give way to the stack's own."""
+    relayed: Mapping[str, str] = field(default_factory=dict)
+    """The same, and those that point at a server on loopback are led through the sandbox."""
     say: Callable[[str], object] = lambda _: None
 
     def __enter__(self) -> Self:
@@ -139,6 +142,8 @@ class Stack:
         self._cleanup.callback(sandbox.stop)
         self._services = [storage, sandbox]
         sandbox.wait_for(f"{self.sandbox.url}/oidc/keys")
+        if ports_behind := relay.rerouted(self.relayed, self.sandbox.url)[1]:
+            self.sandbox.turn(**{relay.KNOB: ports_behind})
         storage.wait_for(f"http://127.0.0.1:{ports['table']}")
 
     def log(self, name: str) -> Path:
@@ -149,6 +154,7 @@ class Stack:
         proxied = self.ports | {name.removesuffix("_proxy"): self.ports[name] for name in _PROXIES}
         return {
             **self.defaults,
+            **relay.rerouted(self.relayed, self.sandbox.url)[0],
             "FUNCTIONS_WORKER_RUNTIME": "python",
             "languageWorkers:python:defaultExecutablePath": sys.executable,
             "AzureWebJobsStorage": azurite.connection_string(self.ports),

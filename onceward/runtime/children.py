@@ -119,7 +119,7 @@ class Children(Step[bool]):
 
         def follow(work: Work[Any], now: datetime) -> None:
             if still_open or (tally := _tally(work, key)) is None:
-                work.resume_at(next_backoff(work.entered_at, now, timedelta(seconds=1), timedelta(minutes=1)))
+                work.resume_at(_next_look(work.entered_at, now))
                 return
             tally["ended"] = True
             assert work.progress
@@ -149,6 +149,12 @@ async def cancel_children(ctx: StepContext[Any], of: Definition[Any], group: str
         (member.work_id for member in members if member.state is not State.DONE), AT_ONCE, strict=False
     ):
         await asyncio.gather(*map(cancel, some))
+
+
+def _next_look(since: datetime, now: datetime) -> datetime:
+    """Children that have taken hours are waiting for people, and each look costs a write."""
+    longest = min(max((now - since) / 20, timedelta(minutes=1)), timedelta(minutes=15))
+    return next_backoff(since, now, timedelta(seconds=1), longest)
 
 
 def _tally(work: Work[Any], key: str) -> Json | None:

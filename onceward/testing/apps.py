@@ -64,3 +64,7 @@ def load(folder: Path) -> App:
     if not registries:
         raise CannotStart(f"{path} mounts no workflow. Call `onceward.mount(app, …)` there.")
     return App(folder, list(registries[0].workflows.values()), kits)
+
+
+def nearest(path: Path) -> App:
+    return load(next((folder for folder in path.parents if (folder / "function_app.py").exists()), path.parent))

@@ -23,6 +23,8 @@ from onceward.testing.interception import Proceed, intercept
 from onceward.testing.made_up import made_up
 from onceward.testing.wire import Call, Channel, Garbled, NoReply, TurnedAway, Wire
 
+REFUSAL = "The provider refused."
+
 
 @dataclass(frozen=True)
 class _Taken:
@@ -79,7 +81,7 @@ class Pretence:
         async def act() -> object:
             if earlier := next((each for each in self._taken if _absorbs(each, key, purpose, contract)), None):
                 return earlier.answer
-            answer = Refused("The provider refused.") if random.random() < self._setbacks else result()
+            answer = Refused(REFUSAL) if random.random() < self._setbacks else result()
             self._taken.append(_Taken(key, purpose, time.monotonic(), answer))
             if not isinstance(answer, Exception):
                 receipt = as_json(step.function.returns, answer)

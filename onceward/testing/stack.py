@@ -77,6 +77,10 @@ class VirtualStack:
     def __exit__(self, *_: object) -> None:
         self._cleanup.close()
 
+    @property
+    def sandbox_url(self) -> str:
+        return sandbox_url()
+
     def settings(self) -> dict[str, str]:
         return app_settings(sandbox_url(), self.kits) | dict(self.overrides)
 

@@ -95,19 +95,19 @@ def start_budget(work: Tenant, now: datetime, *, budget: timedelta) -> None:
         work.data.attempt.deadline, work.data.attempt.looked_at = now + budget, now
 
 
-def _give_back_idle_time(attempt: Attempt, now: datetime, poll: timedelta) -> None:
-    """While the app itself was down it submitted nothing, so that time is not ARM's."""
+def _give_back_idle_time(attempt: Attempt, now: datetime, poll: timedelta, *, was_an_outage: bool) -> None:
+    """While ARM or the app itself was down nothing could be submitted, so that time is not the deployment's."""
     idle = now - (attempt.looked_at or now)
-    if attempt.deadline and idle > poll + _LONGEST_LOOK:
+    if attempt.deadline and (was_an_outage or idle > poll + _LONGEST_LOOK):
         attempt.deadline += idle
-    if idle > timedelta(minutes=1) or attempt.looked_at is None:
+    if was_an_outage or idle > timedelta(minutes=1) or attempt.looked_at is None:
         attempt.looked_at = now
 
 
 def keep_to_budget(work: Tenant, now: datetime, *, budget: timedelta, poll: timedelta, answered: bool) -> None:
     """After a look that left the work waiting. Neither an outage nor a wait for a person may use the budget up."""
     attempt = work.data.attempt
-    _give_back_idle_time(attempt, now, poll)
+    _give_back_idle_time(attempt, now, poll, was_an_outage=not answered and work.phase in PROVISIONING)
     if attempt.deadline is None or now < work.budget_end(attempt.deadline - budget, budget):
         return
     if work.attention or (not answered and work.phase in PROVISIONING):

@@ -70,7 +70,6 @@ def test_the_apps_settings_agree_with_the_settings_classes():
     template = built("app/main.bicep")
     parameters = template["parameters"]
     secrets = {name for name, field in known.items() if "SecretStr" in str(field.annotation)}
-    assert set(parameters["vaultSettings"]["allowedValues"]) == secrets - {CoreSettings.variable("storage")}
     given = set(re.findall(r"'(ONCEWARD_[A-Z_]+)'", json.dumps(template["resources"])))
     assert given <= known.keys() - secrets
     assert given >= {CoreSettings.variable("storage_account"), *map(OidcSettings.variable, OidcSettings.model_fields)}

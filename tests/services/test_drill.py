@@ -6,60 +6,8 @@ import shlex
 
 import pytest
 
+from tests.services.variants import SKIPS_A_FAILED_LOOKUP, VARIANTS
 from tests.support import onceward, patched_app
-
-VARIANTS = {
-    "no watermark": (
-        (
-            "onceward/domain/journal.py",
-            "effect.watermark, effect.lease = Watermark.SENDING,",
-            "_, effect.lease = None,",
-        ),
-        ("order", "reply lost", "duplicates"),
-    ),
-    "a timeout taken as a decline": (
-        (
-            "scenarios/subscriptions/stripe.py",
-            "        answer = await self._ask(call)\n",
-            "        try:\n            answer = await self._ask(call)\n        except Unanswered:\n"
-            "            return Sent(Intent(id=request['id'], state=Payment.DECLINED, closed=True).as_json())\n",
-        ),
-        ("paid", "reply lost", "unauthorised"),
-    ),
-    "an event taken as approval": (
-        (
-            "onceward/domain/approvals.py",
-            "    work.resume_at(approval.deadline)\n    return None",
-            "    nobody = work.requester.model_copy(update={'id': 'an event'})\n"
-            "    return _close(work, approval, Decision(outcome=Outcome.APPROVED, at=now, by=nobody))",
-        ),
-        ("rejected", "reply lost", "unauthorised"),
-    ),
-    "no watch for a stray draft": (
-        ("onceward/domain/journal.py", "        work.loose_drafts += 1\n", ""),
-        ("invoice", "delivered late", "lost"),
-    ),
-    "no fence": (
-        ("scenarios/articles/opensearch.py", "document_id(snapshot.id), **fence}", "document_id(snapshot.id)}"),
-        ("article", "delivered late", "duplicates"),
-    ),
-    "clean-up without draining": (
-        ("scenarios/tenants/cleanup.py", "if aftermath.unsettled:", "if False:"),
-        ("clean-up", "reply lost", "unauthorised"),
-    ),
-    "deployments that never expire": (
-        ("scenarios/tenants/arm_templates.py", '"minValue": 0, ', ""),
-        ("tenant", "delivered late", "duplicates"),
-    ),
-    "no watch for a stray claim": (
-        ("scenarios/tenants/cleanup.py", "conclude(bool(work.data.stray_claims))", "conclude(False)"),
-        ("cancelled", "delivered late", "lost"),
-    ),
-    "a lookup that finds nothing": (
-        ("scenarios/incidents/container_apps.py", "        if done:\n", "        if False:\n"),
-        ("incident", "reply lost", "needlessStops"),
-    ),
-}
 
 
 @pytest.mark.parametrize("variant", VARIANTS)
@@ -112,9 +60,8 @@ def test_a_failure_in_a_story_of_ones_own_prints_the_command_that_repeats_it(tmp
 
 
 def test_a_fault_that_only_a_second_one_brings_out_is_caught_and_can_be_repeated(tmp_path):
-    skips_a_failed_lookup = "if not isinstance(finding, Absent | Untraceable):\n            return False"
     app = patched_app(
-        tmp_path, "onceward/domain/recovery.py", skips_a_failed_lookup, skips_a_failed_lookup.replace("False", "True")
+        tmp_path, "onceward/domain/recovery.py", SKIPS_A_FAILED_LOOKUP, SKIPS_A_FAILED_LOOKUP.replace("False", "True")
     )
     point = ["--scenario", "incident", "--fault", "reply lost", "--write", "PATCH arm #1"]
     assert not json.loads(onceward("drill", *point, "--app", app, "--host", "embedded", "--json"))["duplicates"]

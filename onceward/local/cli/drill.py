@@ -2,9 +2,8 @@
 
 import random
 import runpy
-import shlex
 import time
-from collections import Counter
+from collections.abc import Container
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -13,20 +12,34 @@ import typer
 from rich.progress import Progress
 
 from onceward.local.apps import app_folder
-from onceward.local.cli.common import AsJson, Exit, HostOption, Port, errors, out, print_json, print_table
+from onceward.local.cli.common import (
+    AppFolder,
+    AsJson,
+    Example,
+    Exit,
+    HostOption,
+    Port,
+    errors,
+    example_text,
+    out,
+    print_json,
+)
 from onceward.local.cli.stacks import HOST_NAMES, OwnData, scratch_stack
 from onceward.local.kits import kits_of
 from onceward.local.stack import Host
 
 if TYPE_CHECKING:
     from onceward.local.drill.judge import Case
+    from onceward.testing.drilling import OwnWorkflows
 
 app = typer.Typer()
+
+Scenario = Annotated[str | None, typer.Option(help="Only this scenario, workflow or story.")]
 
 
 @app.command()
 def drill(
-    scenario: Annotated[str | None, typer.Option(help="Only this scenario, or this story.")] = None,
+    scenario: Scenario = None,
     seed: int = 1,
     quick: Annotated[bool, typer.Option("--quick", help="Two points of each story, and no chaos.")] = False,
     fault: Annotated[str | None, typer.Option(help="Only this fault, or `chaos`.")] = None,
@@ -41,29 +54,32 @@ def drill(
     stories: Annotated[
         Path | None, typer.Option(exists=True, dir_okay=False, help="A Python file with your own STORIES.")
     ] = None,
-    folder: Annotated[Path | None, typer.Option("--app", exists=True, help="Another function app's folder.")] = None,
+    example: Example = None,
+    folder: AppFolder = None,
     host: HostOption = Host.AUTO,
     port: Port = None,
     data: OwnData = None,
     as_json: AsJson = False,
 ) -> None:
     """Break each workflow at every write, with real kills, and judge what the providers recorded."""
+    from onceward.local.cli.drill_report import report_cases
     from onceward.local.drill import chaos as chaos_run
     from onceward.local.drill.judge import judge
     from onceward.local.drill.points import FAULTS, SECONDS, sample, with_second_faults
     from onceward.local.drill.runner import Runner
     from onceward.local.drill.tags import Tags
 
-    kits_from = folder.resolve() if folder and kits_of(folder.resolve()) else app_folder()
-    own = [story for kit in kits_of(kits_from) for story in kit.stories]
-    if not (known := runpy.run_path(str(stories)).get("STORIES") if stories else own):
-        raise typer.BadParameter(
-            "Give a file that sets STORIES to a list of stories, or give the app a kit.", param_hint="--stories"
-        )
-    if not (chosen := [story for story in known if scenario in (None, story.scenario, story.name)]):
-        raise typer.BadParameter(
-            f"The stories are {', '.join(story.name for story in known)}.", param_hint="--scenario"
-        )
+    loaded = _own_workflows(folder, scenario, None).app
+    kits_from = loaded.folder if loaded.kits or not stories else app_folder()
+    told = runpy.run_path(str(stories)).get("STORIES") if stories else [s for kit in loaded.kits for s in kit.stories]
+    if stories and not told:
+        raise typer.BadParameter("Give a file that sets STORIES to a list of stories.", param_hint="--stories")
+    told = [] if example else list(told or [])
+    everything = [each.scenario for each in loaded.workflows]
+    own = _own_workflows(folder, scenario, example, everything if stories else [story.scenario for story in told])
+    if not (chosen := [*(story for story in told if scenario in (None, story.scenario, story.name)), *own.stories()]):
+        names = dict.fromkeys([*(story.name for story in told), *(each.name for each in loaded.startable)])
+        raise typer.BadParameter(f"The stories are {', '.join(names) or 'none'}.", param_hint="--scenario")
     if fault not in (None, "chaos", *FAULTS):
         raise typer.BadParameter(f"The faults are {', '.join(FAULTS)} and chaos.", param_hint="--fault")
     seconds = {str(each): each for each in SECONDS}
@@ -71,11 +87,14 @@ def drill(
         raise typer.BadParameter(f"The second faults are {', '.join(seconds)}.", param_hint="--second")
     narrowed = bool(quick or fault or scenario or second or write is not None)
     chaos *= fault == "chaos" or not narrowed
+    if not (stories or fault or second or write is not None):
+        _require_contracts(_own_workflows(folder, scenario, example), as_json)
     tags, chance = Tags(), random.Random(seed)
     options: dict[str, object] = {
         "host": host,
         "port": port,
         "overrides": tags.settings(kits_of(kits_from)),
+        "relayed": own.settings,
         "storage_faults": True,
     }
     options |= {"app": folder or app_folder(), "kits_from": kits_from}
@@ -112,39 +131,42 @@ def drill(
         judge(runner.cases, stack)
     again = ["--host", stack.host, "--seed", str(seed), *["--kill-host"] * kill_host]
     again += ["--stories", str(stories)] * bool(stories) + ["--app", str(folder)] * bool(folder)
+    again += ["--input", str(example)] * bool(example)
     same_chaos = ["--fault", "chaos", "--chaos", str(chaos), *(["--scenario", scenario] if scenario else [])]
-    _report(runner.cases, again, same_chaos, as_json)
+    report_cases(runner.cases, again, same_chaos, as_json)
 
 
-def _report(cases: list["Case"], again: list[str], same_chaos: list[str], as_json: bool) -> None:
-    from onceward.local.drill.judge import FINDINGS, missed
+@app.command()
+def contracts(
+    scenario: Scenario = None, example: Example = None, folder: AppFolder = None, as_json: AsJson = False
+) -> None:
+    """Try each effect against its stand-in, and fail if a key, fence or lookup that it declares doesn't hold."""
+    verdicts = _own_workflows(folder, scenario, example).verdicts()
+    print_json({"verdicts": [vars(each) for each in verdicts]}) if as_json else out.print(
+        "\n".join(map(str, verdicts)) or "No workflow has an effect to try."
+    )
+    if any(verdict.holds is False for verdict in verdicts):
+        raise typer.Exit(Exit.FAILED)
 
-    counted = [case for case in cases if case.struck or case.fault == "chaos" or case.findings]
-    failed = [case for case in counted if case.findings]
-    totals = {"points": sum(bool(case.struck) for case in cases), "chaos": sum(case.fault == "chaos" for case in cases)}
-    totals["secondFaults"] = sum(bool(case.struck and case.struck_again) for case in cases)
-    totals["missed"] = len(unreached := missed(cases))
-    totals |= {name: sum(len(case.findings.get(name, [])) for case in cases) for name in FINDINGS}
-    if as_json:
-        print_json(totals)
-    else:
-        runs, failures = (Counter((case.story.name, case.fault) for case in group) for group in (counted, failed))
-        names, faults = (list(dict.fromkeys(cell[axis] for cell in runs)) for axis in (0, 1))
-        rows = [[name, *(f"{runs[name, f] - failures[name, f]}/{runs[name, f]}" for f in faults)] for name in names]
-        print_table(["Story", *faults], rows, "Cases that held")
-        out.print(", ".join(f"{count} {name}" for name, count in totals.items()))
-    for point in unreached:
-        errors.print(f"{point.story.name} never came to {point.write} again, so {point.fault} was not tried there.")
-    for case in failed:
-        there = ["--fault", case.fault, "--write", str(case.point.write)] if case.point else []
-        there += ["--second", str(case.point.second)] if case.point and case.point.second else []
-        narrowed = same_chaos if case.fault == "chaos" else ["--scenario", case.story.name, *there]
-        errors.print(
-            f"{case.story.name} ({case.actor.tag}), {case.fault} {case.struck} {case.struck_again}: {case.findings}"
-        )
-        errors.print(
-            f"  {'python3 run.py' if Path('run.py').exists() else 'onceward'} drill {shlex.join([*narrowed, *again])}"
-        )
-    # A clean run can hold a write that few others have, such as a sweeper's restart.
-    if failed or len(unreached) > totals["points"] / 10:
+
+def _own_workflows(
+    folder: Path | None, scenario: str | None, example: str | None, told: Container[str] = ()
+) -> "OwnWorkflows":
+    """Those with a generated starter, other than of the scenarios that stories have `told`."""
+    from onceward.testing.apps import load
+    from onceward.testing.drilling import OwnWorkflows
+
+    loaded = load((folder or app_folder()).resolve())
+    chosen = [each for each in loaded.startable if scenario in (None, each.scenario, each.name)]
+    return OwnWorkflows(loaded, [each for each in chosen if each.scenario not in told], example_text(example))
+
+
+def _require_contracts(own: "OwnWorkflows", as_json: bool) -> None:
+    verdicts = own.verdicts()
+    for verdict in verdicts:
+        if not verdict.holds:
+            errors.print(str(verdict))
+    if broken := [verdict.effect for verdict in verdicts if verdict.holds is False]:
+        if as_json:
+            print_json({"brokenContracts": broken})
         raise typer.Exit(Exit.FAILED)

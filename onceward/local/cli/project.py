@@ -1,4 +1,4 @@
-"""Verbs that test, measure and package the project."""
+"""Verbs that start, test, measure and package the project."""
 
 import subprocess
 import sys
@@ -10,8 +10,9 @@ import typer
 from onceward.local import azurite
 from onceward.local.apps import BUNDLED, app_folder
 from onceward.local.cli.common import AsJson, HostOption, errors, out, print_json
-from onceward.local.package import write_zip
+from onceward.local.package import write_folder, write_zip
 from onceward.local.processes import CannotStart
+from onceward.local.scaffold import write_app
 from onceward.local.stack import Host
 
 app = typer.Typer()
@@ -39,9 +40,23 @@ def bench(context: typer.Context) -> None:
 
 
 @app.command()
-def package(output: Annotated[Path, typer.Argument()] = Path("dist/onceward.zip"), as_json: AsJson = False) -> None:
+def new(folder: Annotated[Path, typer.Argument(metavar="DIR")], as_json: AsJson = False) -> None:
+    """Write a function app with one workflow, a stand-in for its provider, tests and `azd` files."""
+    names = write_app(folder)
+    if as_json:
+        print_json({"path": str(folder), "files": names})
+    else:
+        out.print(f"Wrote {', '.join(names)}.\n\nIn {folder}, try `pytest`, `onceward simulate` and `onceward up`.")
+
+
+@app.command()
+def package(
+    output: Annotated[Path, typer.Argument()] = Path("dist/onceward.zip"),
+    unzipped: Annotated[bool, typer.Option("--unzipped", help="Write a folder, for `azd`.")] = False,
+    as_json: AsJson = False,
+) -> None:
     """Build the deployment zip. Azure installs its requirements.txt with a remote build."""
-    names = write_zip(app_folder(), output)
+    names = (write_folder if unzipped else write_zip)(app_folder(), output)
     print_json({"path": str(output), "files": names}) if as_json else out.print(
         f"Wrote {len(names)} files to {output}."
     )

@@ -3,7 +3,7 @@
 import os
 import shlex
 import time
-from contextlib import closing
+from contextlib import closing, suppress
 from typing import Annotated
 
 import typer
@@ -33,7 +33,7 @@ def simulate(
     selection = Selection((folder or app_folder()).resolve(), scenario, example_text(example))
     report, began = Report(), time.perf_counter()
     slices = explore_in_parallel(selection, range(seed, seed + schedules), jobs)
-    with closing(slices), Progress(console=errors, transient=True) as progress:
+    with suppress(KeyboardInterrupt), closing(slices), Progress(console=errors, transient=True) as progress:
         bar = progress.add_task("Simulating", total=schedules)
         for more in slices:
             report.add(more)
@@ -55,3 +55,5 @@ def simulate(
         out.print(f"{played:,} schedules, {report.faults:,} faults, {days:,} virtual days, {rate} a second: {found}.")
     if report.failures:
         raise typer.Exit(Exit.FAILED)
+    if played < schedules:
+        raise typer.Abort

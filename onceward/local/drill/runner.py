@@ -14,6 +14,7 @@ from onceward.local.drill.judge import Case, inventory, missed
 from onceward.local.drill.points import WRITES, Point, points_of
 from onceward.local.drill.story import TIMEOUT, Actor, Stopped, Story
 from onceward.local.drill.tags import Tags
+from onceward.local.processes import CannotStart
 from onceward.local.remote import Fault
 from onceward.local.sandbox.issuer import TENANT, object_id
 from onceward.local.stack import Stack
@@ -40,11 +41,14 @@ class Runner:
 
     def renew_tags(self, more_settings: dict[str, str]) -> None:
         self.tags = Tags()
-        self.stack.restart_host(self.tags.settings(self.stack.kits) | more_settings)
+        self.stack.restart_host({**self.stack.overrides, **self.tags.settings(self.stack.kits), **more_settings})
 
     def case(self, story: Story, fault: str = "none", point: Point | None = None) -> Case:
         actor = Actor(self.tags.next(story), self._requester, *self._approvers, self.stack.sandbox)
+        actor.faultless = fault == "none"
         self.cases.append(case := Case(story, actor, fault, point))
+        if story.business_key:
+            self.stack.sandbox.call("POST", "cases", json={"tag": actor.tag, "mentions": _mentions(case)})
         return case
 
     def play(self, case: Case) -> None:
@@ -58,11 +62,7 @@ class Runner:
         self._played(case)
 
     def _arm(self, case: Case, **rule: object) -> Fault:
-        """A request is the case's if it names its tag, its input, or a work id made from either."""
-        tag = case.actor.tag
-        input_id = input_id_of(case.story.scenario, f"{TENANT}/{object_id('requester')}", tag)
-        mentions = [tag, input_id, *(search_prefix(key) for key in (case.story.key_prefix + tag, input_id))]
-        return self.stack.sandbox.fault(mentions=mentions, **rule)  # type: ignore[arg-type]
+        return self.stack.sandbox.fault(mentions=_mentions(case), **rule)  # type: ignore[arg-type]
 
     def _prepare(self, point: Point) -> tuple[Case, Fault]:
         case = self.case(point.story, point.fault, point)
@@ -79,6 +79,8 @@ class Runner:
             counter = self._arm(case, method=WRITES, do="count", times=10**6)
             self.play(case)
             counter.release()
+            if case.stuck:
+                raise CannotStart(f"The story {story.name} fails with no fault at all: {case.stuck}")
             return points_of(story, counter.names)
 
         found = [listed(story) for story in self.stories if story.alone]
@@ -156,3 +158,11 @@ class Runner:
 
     def _has_leftovers(self, case: Case) -> bool:
         return any(case.story.leftovers(case.actor, inventory(self.stack)))
+
+
+def _mentions(case: Case) -> list[str]:
+    """A request is the case's if it names its tag, its business key, its input, or a work id made from those."""
+    story, tag = case.story, case.actor.tag
+    input_id = input_id_of(story.scenario, f"{TENANT}/{object_id('requester')}", tag)
+    key = (story.business_key and story.business_key(tag)) or story.key_prefix + tag
+    return [tag, key, input_id, search_prefix(key), search_prefix(input_id)]

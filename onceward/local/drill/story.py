@@ -32,6 +32,8 @@ class Actor:
     approver: Client
     second_approver: Client
     sandbox: Sandbox
+    faultless: bool = False
+    """Nothing has been broken on purpose, so an error from the app is final."""
     decided_at: float = 0
     corrected_at: float | None = None
     """For a story's `correct` to set, once the app has accepted the correction."""
@@ -46,7 +48,7 @@ class Actor:
                     if result := attempt():
                         return result
             except Refusal as refusal:
-                if refusal.status < 500:
+                if refusal.status < 500 or self.faultless:
                     raise
             time.sleep(POLL)
         raise TimeoutError
@@ -103,6 +105,8 @@ class Story:
     """Its provider shows what has happened, and can't refuse what is still on its way: a stop is right until then."""
     key_prefix: str = ""
     """What comes before the tag in its business key."""
+    business_key: Callable[[str], str] | None = None
+    """From the tag, where the key is not simply that. The sandbox then marks the case's entries in its log."""
     alone: bool = False
     """It touches other stories' data, so its clean run comes before theirs."""
     reserved_tag: bool = False

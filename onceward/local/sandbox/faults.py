@@ -21,7 +21,7 @@ class Rule(BaseModel):
     path: str = ""
     """Regular expressions, searched for in the method, and in the path with its query."""
     contains: list[str] = []
-    """Texts that must all be in the URL, the body or the idempotency key."""
+    """Texts that must all be in the URL, the body or a header."""
     mentions: list[str] = []
     """Texts of which one must be."""
     named: str | None = None
@@ -44,6 +44,11 @@ class Rule(BaseModel):
     """Of all that it hit and that were not turned away."""
     delivered: int = 0
     """How many of those that it held have since taken effect."""
+
+
+def text_of(request: web.Request, body: bytes) -> str:
+    headers = (value for name, value in request.headers.items() if name.lower() != "authorization")
+    return " ".join([request.path + request.query_string, *headers, body.decode(errors="replace")])
 
 
 class Fault:
@@ -111,12 +116,7 @@ class Faults:
     async def middleware(self, request: web.Request, handler: Handler) -> web.StreamResponse:
         body = await request.read()  # now, since the sender may be dead by the time that a held request goes on
         if self._armed and not request.path.startswith("/sandbox/"):
-            text = (
-                request.path
-                + request.query_string
-                + request.headers.get("Idempotency-Key", "")
-                + body.decode(errors="replace")
-            )
+            text = text_of(request, body)
             for fault in self._armed:
                 is_next = fault.rule.following is None or self.all[fault.rule.following].rule.hits
                 if is_next and (name := fault.takes(request, text)):

@@ -4,10 +4,13 @@ import asyncio
 import json
 import time
 from collections import defaultdict
+from contextvars import ContextVar
 from pathlib import Path
 from typing import Any
 
 type Json = dict[str, Any]
+
+current_case: ContextVar[str | None] = ContextVar("case", default=None)
 
 
 class World:
@@ -32,6 +35,7 @@ class World:
         self._announce()
 
     def record(self, event: str, **facts: Any) -> None:
+        facts |= {"case": tag} if (tag := current_case.get()) else {}
         self.put("log", "", {"seq": len(self.log) + 1, "at": time.time(), "event": event, **facts})
 
     def turn(self, knobs: Json) -> None:

@@ -71,7 +71,7 @@ def explore(subjects: Sequence[Subject], seeds: Iterable[int]) -> Report:
     report, weights = Report(), [subject.story.weight for subject in subjects]
     for seed in seeds:
         (subject,) = random.Random(f"subject {seed}").choices(subjects, weights)
-        schedule = Schedule.drawn(seed, _clean_run(subject).calls)
+        schedule = Schedule.drawn(seed, _clean_run(subject).calls, _clean_run(subject).sends)
         result = _play(subject, schedule)
         report.add(Report(Counter([subject.story.name]), result.faults, result.seconds))
         if result.findings:

@@ -32,12 +32,13 @@ class FaultyWire(Wire):
     def __init__(self, faults: tuple[Fault, ...], never_down: Container[str], trace: Trace) -> None:
         self._waiting, self._never_down, self._trace = sorted(faults, key=lambda fault: fault.after), never_down, trace
         self.calls = self.struck = 0
+        self.sends: list[int] = []
         self.outages: list[Outage] = []
         self.has_been_hard = False
         """Something has been down, or held up, for more than a minute."""
-        self.last_answer = 0.0
+        self._dropped_before = self._last_harm = self.last_answer = 0.0
         """When the last call to a provider that went through unharmed began."""
-        self.provider_is_failing = False
+        self.has_had_a_ruling = False
         self._held: dict[asyncio.Task[Any], tuple[Channel, asyncio.Event]] = {}
 
     def connect(
@@ -50,10 +51,19 @@ class FaultyWire(Wire):
     def holds_a_request(self) -> bool:
         return bool(self._held)
 
+    @property
+    def provider_is_failing(self) -> bool:
+        """Its last call was harmed, or one that may only now be timing out."""
+        return self._last_harm > min(self.last_answer, time.monotonic() - 2 * MINUTE)
+
     def deliver_what_is_held(self) -> None:
         for channel, release in self._held.values():
             if channel is Channel.PROVIDER:
                 release.set()
+
+    def drop_what_is_under_way(self) -> None:
+        """No request that has left for a provider will arrive."""
+        self._dropped_before = time.monotonic()
 
     async def carry[R](self, call: Call, act: Callable[[], Awaitable[R]]) -> R:
         began = time.monotonic()
@@ -61,16 +71,26 @@ class FaultyWire(Wire):
         fault = self._fault_for(call)
         outage = next((each for each in self.outages if each.place == call.place and began < each.until), None)
         if call.channel is Channel.PROVIDER and call.place != "notifications":
-            self.provider_is_failing = bool(fault or outage)
-            self.last_answer = self.last_answer if self.provider_is_failing else began
+            if fault or outage:
+                self._last_harm = began
+            else:
+                self.last_answer = began
         if outage:
             outage.strikes.append(began)
             raise TurnedAway(outage.answer.status, outage.answer.retry_after)
-        return await (self._strike(fault, call, act) if fault else act())
+
+        async def arrive() -> R:
+            if call.channel is Channel.PROVIDER and began < self._dropped_before:
+                raise NoReply
+            return await act()
+
+        return await (self._strike(fault, call, arrive) if fault else arrive())
 
     def _fault_for(self, call: Call) -> Fault | None:
         if call.channel is Channel.LEDGER and not call.writes:
             return None
+        if call.channel is Channel.PROVIDER and call.writes:
+            self.sends.append(self.calls)
         self.calls += 1
         for fault in [each for each in self._waiting if each.after < self.calls and self._suits(each, call)]:
             self._waiting.remove(fault)
@@ -85,6 +105,8 @@ class FaultyWire(Wire):
 
     def _suits(self, fault: Fault, call: Call) -> bool:
         is_down = any(each.place == call.place and time.monotonic() < each.until for each in self.outages)
+        if fault.follows_a_ruling and not self.has_had_a_ruling:
+            return False
         if is_down or fault.channel is not call.channel or (fault.writes_only and not call.writes):
             return False
         if fault.kind in (Kind.OUTAGE, Kind.THROTTLED) and fault.seconds > MINUTE:

@@ -8,6 +8,7 @@ from onceward.domain.records import Watermark
 from onceward.local.drill.judge import compare
 from onceward.runtime.deploys import CHANGED
 from onceward.runtime.planner import PARTLY_DONE
+from onceward.testing.pretence import REFUSAL
 from onceward.testing.simulation.observer import Stop
 from onceward.testing.simulation.schedule import HOUR, MAX_FAULTS
 from onceward.testing.wire import Channel
@@ -29,8 +30,7 @@ def findings(trial: "Trial") -> dict[str, list[str]]:
 
 def _against_the_story(trial: "Trial") -> dict[str, list[str]]:
     story, actor, stack = trial.story, trial.actor, trial.stack
-    entries = [entry for entry in stack.world.log if actor.tag in str(entry)]
-    found = compare(story, actor, entries, also_allowed=story.undoing if actor.is_cut_short else ())
+    found = compare(story, actor, trial.truth.entries, also_allowed=story.undoing if actor.is_cut_short else ())
     if actor.is_cut_short or trial.never_settled:
         found["lost"] = []
     if not (trial.never_settled or trial.operator.gave_up or actor.is_repeating):
@@ -104,6 +104,8 @@ def _was_unknowable(stop: Stop, name: str, trial: "Trial") -> bool:
     if not (step := truth.declared(stop.work, name)):
         return trial.story.may_stop or (trial.story.lookup_only and not showed)
     contract = step.contract()
+    if effect.last_answer == REFUSAL and contract.conclusive_after is None:
+        return True
     key_life = contract.key_window - contract.request_life - 2 * contract.timeout
     key_holds = effect.first_sent_at is not None and stop.item.since < effect.first_sent_at + key_life
     return not (

@@ -66,6 +66,7 @@ class Observer:
             self.has_lapsed |= (
                 entry.decision == Outcome.EXPIRED or TimedOut.code == entry.event or entry.phase == ABANDONED
             )
+            wire.has_had_a_ruling |= entry.event == "resolved"
             if entry.event not in _UNTOLD:
                 effect_name = (entry.key or "").removeprefix(f"{work.id}-").rpartition("-")[0]
                 facts = entry.phase * (entry.event == "phase"), effect_name, entry.decision, entry.reason

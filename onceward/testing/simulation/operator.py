@@ -14,11 +14,13 @@ from onceward.domain.records import Attention, Doubt, Resolution, step_of
 from onceward.ledger.records import AnyWork
 from onceward.local.client import Client, Refusal
 from onceward.local.drill.story import Story
+from onceward.local.sandbox.relay import EFFECT_KEY
 from onceward.runtime.effect import Effect
 from onceward.testing.simulation.faulty_wire import FaultyWire
 from onceward.testing.simulation.observer import Observer
 from onceward.testing.simulation.people import Agenda
 from onceward.testing.simulation.schedule import DAY, HOUR, MINUTE
+from onceward.testing.simulation.subjects import TAG
 from onceward.testing.stack import VirtualStack
 
 DELAYS = (3, 20, MINUTE, 10 * MINUTE, 2 * HOUR, DAY)
@@ -33,12 +35,17 @@ class Truth:
         self._stack, self._story, self._observer = stack, story, observer
         self._offset = time.time() - time.monotonic()
 
+    @property
+    def entries(self) -> list[Json]:
+        """The providers' log, without what they held from the start."""
+        return [entry for entry in self._stack.world.log if "purpose" in entry or TAG in str(entry)]
+
     def landed(self, work: AnyWork, name: str) -> Json | None:
         """The entry under its key, or else the first under none since it entered the journal."""
         key = work.effects[name].key
-        for entry in filter(self._story.effect, self._stack.world.log):
+        for entry in filter(self._story.effect, self.entries):
             text = json.dumps(entry)
-            if f'"{key}"' in text or (f"{work.id}-" not in text and self.when(entry) >= self._observer.opened[key]):
+            if f'"{key}"' in text or (not EFFECT_KEY.search(text) and self.when(entry) >= self._observer.opened[key]):
                 return entry
         return None
 

@@ -20,7 +20,7 @@ from onceward.testing.stack import VirtualStack
 from onceward.web.views import Summary
 
 HORIZON = 3650 * DAY
-MAX_CALLS = 5000
+MAX_CALLS = 20_000
 _LONGEST_PAUSE_AFTER_AN_ERROR = 600
 
 

@@ -1,7 +1,7 @@
 """What goes wrong in one run, and when. All of it follows from the seed."""
 
 import random
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
 
@@ -70,6 +70,8 @@ class Fault:
     """It strikes the first call that suits it, once this many have been made."""
     seconds: int = 0
     writes_only: bool = False
+    follows_a_ruling: bool = False
+    """It waits until an operator has answered."""
 
 
 @dataclass(frozen=True)
@@ -80,17 +82,22 @@ class Schedule:
     """How many seconds the second worker's clock is ahead."""
 
     @classmethod
-    def drawn(cls, seed: int, calls: int) -> "Schedule":
-        """`calls` is how many a run without faults makes. Most faults come soon after another, in its recovery."""
+    def drawn(cls, seed: int, calls: int, sends: Sequence[int]) -> "Schedule":
+        """A run without faults makes `calls`, and writes to a provider after each number of them in `sends`.
+
+        Half of all schedules begin at such a write, and most faults come soon after another, in its recovery.
+        """
         chance, faults = random.Random(f"schedule {seed}"), list[Fault]()
-        after = chance.randrange(calls)
+        at_a_send = bool(sends) and chance.random() < 0.5
+        after = chance.choice(sends) if at_a_send else chance.randrange(calls)
         for kind in chance.choices(
             list(_KINDS), [each[0] for each in _KINDS.values()], k=chance.randint(2, MAX_FAULTS)
         ):
-            channel = chance.choice(_KINDS[kind][1])
+            channel = _KINDS[kind][1][0] if at_a_send and not faults else chance.choice(_KINDS[kind][1])
             longest = min(_LONGEST_OUTAGE[channel], _LONGEST_TROUBLE - sum(fault.seconds for fault in faults))
             seconds = min(chance.choices(list(_SPANS), list(_SPANS.values()))[0], longest) * (kind in _LASTING)
-            faults.append(Fault(kind, channel, after, seconds, writes_only=chance.random() < 0.6))
+            is_late = bool(faults) and chance.random() < 0.15
+            faults.append(Fault(kind, channel, after, seconds, not is_late and chance.random() < 0.6, is_late))
             after = chance.choices([after + chance.randrange(5), chance.randrange(2 * calls)], [3, 1])[0]
         return cls(seed, tuple(faults), chance.choice([0, 0, -30, -2, 2, 30]))
 

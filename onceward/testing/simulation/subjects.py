@@ -14,12 +14,12 @@ from onceward.local.processes import CannotStart
 from onceward.local.sandbox.settings import app_settings
 from onceward.runtime.children import Children
 from onceward.runtime.definition import Definition
-from onceward.runtime.effect import Effect
 from onceward.runtime.registry import Registry
 from onceward.runtime.step import Activity
 from onceward.runtime.workflow import Workflow
 from onceward.testing.apps import load
 from onceward.testing.made_up import made_up_settings
+from onceward.testing.storyless import effects_of
 
 TAG = "d0000x00001"
 
@@ -42,7 +42,6 @@ class Subject:
         workflows = list(Registry([workflow]).workflows.values())
         if reason := why_not_pretended(workflow):
             raise CannotStart(reason)
-        effects = [step for each in workflows for step in each.steps.values() if isinstance(step, Effect)]
         groups = [group for each in workflows for group in each.settings]
         story = Story(
             _as_declared(workflow),
@@ -51,7 +50,7 @@ class Subject:
             expected=lambda _: (),
             effect=lambda entry: entry.get("purpose"),
             correct=partial(_submit, workflow.scenario, example, " again"),
-            survives_restore=bool(workflow.key) and all(step.looks_first for step in effects),
+            survives_restore=bool(workflow.key) and all(step.looks_first for step in effects_of(workflow)),
         )
         given = app_settings("", []) | dict(settings)
         return cls(story, workflows, settings=made_up_settings(groups, given) | dict(settings), is_pretended=True)

@@ -1,8 +1,6 @@
 """One schedule, played to its end."""
 
-import logging
 import random
-import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
@@ -14,6 +12,7 @@ import httpx
 from onceward.ledger.log import logger
 from onceward.local.client import Client, Refusal
 from onceward.testing.pretence import Pretence
+from onceward.testing.quiet import quietly
 from onceward.testing.simulation import judge
 from onceward.testing.simulation.crowd import Crowd
 from onceward.testing.simulation.faulty_wire import FaultyWire
@@ -34,6 +33,7 @@ class Result:
     findings: dict[str, list[str]]
     trace: Trace
     calls: int
+    sends: list[int]
     faults: int
     """How many struck."""
     seconds: float
@@ -55,10 +55,12 @@ def play(subject: Subject, schedule: Schedule, *, needs_a_decision: bool = False
         if schedule.skew:
             trace.add("FAULT", f"one worker's clock is off by {schedule.skew:+} s")
         trial.play()
-        for entry in stack.world.log:
+        for entry in trial.truth.entries:
             if name := subject.story.effect(entry):
                 trace.lines.append((trial.truth.when(entry), "PROVIDER", name))
-        return Result(judge.findings(trial), trace, wire.calls, wire.struck, trial.seconds, trial.actor.decided_at > 0)
+        return Result(
+            judge.findings(trial), trace, wire.calls, wire.sends, wire.struck, trial.seconds, trial.actor.decided_at > 0
+        )
 
 
 class Trial:
@@ -124,9 +126,7 @@ class Trial:
     def _restore(self, backup: Storage) -> None:
         self.stack.kill_worker()
         if self.crowd:  # a lookup can't show what is still on its way, and the copy doesn't know of it
-            self.wire.deliver_what_is_held()
-            time.sleep(0.1)
-            self.stack.kill_worker()
+            self.wire.drop_what_is_under_way()
         self._trace.add("FAULT", "the copy of the ledger is put back")
         self.stack.host.storage.restore(backup)
         raise StartOver
@@ -163,9 +163,5 @@ def _errors_into(trace: Trace) -> Iterator[None]:
         if len(facts) >= 3:
             trace.add("error", f"{facts[2]} in {facts[0]}")
 
-    with patch.object(logger, "error", note), patch.object(logger, "info", lambda *_, **__: None):
-        logging.disable(logging.ERROR)
-        try:
-            yield
-        finally:
-            logging.disable(logging.NOTSET)
+    with quietly(), patch.object(logger, "error", note), patch.object(logger, "info", lambda *_, **__: None):
+        yield
