@@ -1,7 +1,7 @@
 """Workflows on Azure Durable Functions whose effects happen once, as authorised, or stop for a person.
 
-These are the names that a workflow is written in. `lowlevel`, `http`, `api` and `kit` are public too, and nothing else
-is. docs/reference.md describes them.
+These are the names that a workflow is written in. `lowlevel`, `http`, `api`, `kit` and `testing` are public too, and
+nothing else is. docs/reference.md describes them.
 """
 
 from onceward.domain.base import Model, Name, Text

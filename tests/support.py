@@ -26,6 +26,7 @@ UBL = (ROOT / "tests/samples/invoice.xml").read_text()
 SCENARIOS = ("invoices", "tenants", "subscriptions", "articles", "incidents", "orders")
 ALL_ROLES = [f"{scenario}.{verb}" for scenario in SCENARIOS for verb in Verb]
 APPS = [f"app{number}" for number in range(30)]
+MINUTE, HOUR, DAY = 60, 3600, 86_400
 T0 = datetime(2027, 1, 4, 9, tzinfo=UTC)
 
 

@@ -7,6 +7,8 @@ from pydantic import Field
 
 from onceward import Model, NotTaken, Refused, Secret, Settings, Url
 
+_TLS = httpx.create_ssl_context()  # which is slow to make
+
 
 class Providers(Settings, env_prefix="REFUNDS_"):
     """The bank and the shop."""
@@ -21,7 +23,8 @@ class Payment(Model):
 
 
 def _client(at: Providers) -> httpx.AsyncClient:
-    return httpx.AsyncClient(headers={"Authorization": f"Bearer {at.token.get_secret_value()}"}, timeout=20)
+    headers = {"Authorization": f"Bearer {at.token.get_secret_value()}"}
+    return httpx.AsyncClient(headers=headers, timeout=20, verify=_TLS)
 
 
 async def tell(at: Providers, url: str, key: str, body: object) -> Any:

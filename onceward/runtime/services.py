@@ -35,7 +35,7 @@ class Services:
         self.made: dict[Callable[[], Any], Any] = {}
         """What `per_worker` functions have given."""
         # At INFO these log every request, some of it users' content.
-        for library in ("azure.core", "azure.identity"):
+        for library in ("azure.core", "azure.identity", "azure.mgmt"):
             logging.getLogger(library).setLevel(logging.ERROR)
         if connection := os.environ.get("APPLICATIONINSIGHTS_CONNECTION_STRING"):
             from onceward.runtime.insights import exporting

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from itertools import cycle
 from typing import Any
 
 from pydantic import BaseModel, ValidationError
@@ -27,7 +28,7 @@ def tagged(workflow: Workflow[Any], example: Json, tag: str) -> Json:
 
     def replacements(value: object) -> list[object]:
         if isinstance(value, str):
-            spare = iter(digits)
+            spare = cycle(digits)
             return [
                 f"{value}-{tag}",
                 f"{value}{tag}",

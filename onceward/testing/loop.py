@@ -23,7 +23,9 @@ class VirtualLoop(asyncio.SelectorEventLoop):
         self.callers: dict[asyncio.BaseProtocol, Context] = {}
         """By the server's side of each connection, the context that opened it."""
         self.threads: list[Context] = []
-        """The contexts of the threads that are running. The clock stands still until they have ended."""
+        """The contexts of the threads that have started and not ended."""
+        self.parked = 0
+        """How many of them wait for a stand-in's reply. While any other runs, the clock stands still."""
         self._queued: list[Callable[[], None]] = []
         self._addresses: WeakKeyDictionary[socket.socket, tuple[str, int]] = WeakKeyDictionary()
         self._ends: list[asyncio.Transport] = []
@@ -33,7 +35,7 @@ class VirtualLoop(asyncio.SelectorEventLoop):
         return self.elapsed
 
     def run_in_executor(self, executor: Executor | None, func: Callable[..., Any], *args: Any) -> asyncio.Future[Any]:  # type: ignore[override]
-        """A thread starts only once nothing else can move, so that every run takes the same order."""
+        """Threads run one at a time, each once nothing else can move, so that every run takes the same order."""
         result, context, run = self.create_future(), copy_context(), super().run_in_executor
 
         def finish(thread: asyncio.Future[Any]) -> None:
@@ -103,10 +105,11 @@ class _Selector(selectors.DefaultSelector):
     def select(self, timeout: float | None = None) -> list[tuple[selectors.SelectorKey, int]]:
         loop, ready = self._loop, super().select(0)
         is_idle = not ready and timeout != 0
-        if is_idle and (loop.start_a_thread() or loop.threads):
-            return super().select(None) if loop.threads else []
+        if is_idle and len(loop.threads) <= loop.parked and loop.start_a_thread():
+            return []
+        if len(loop.threads) > loop.parked:
+            return super().select(None) if is_idle else ready
         if is_idle and timeout is None:
             raise RuntimeError("Everything waits, and no timer is set.")
-        if not loop.threads:
-            loop.elapsed += _TICK + ((timeout or 0) if is_idle else 0)
+        loop.elapsed += _TICK + ((timeout or 0) if is_idle else 0)
         return ready

@@ -147,6 +147,8 @@ class VirtualStack:
             await worker.release_clients()
         await self._ending.aclose()
         await self._cancel_the_rest()
+        while self.loop.threads:  # noqa: ASYNC110
+            await asyncio.sleep(1)
         await self.loop.shutdown_asyncgens()
 
     async def _cancel_the_rest(self) -> None:

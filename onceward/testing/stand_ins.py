@@ -6,6 +6,8 @@ from collections import Counter
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import AsyncExitStack
 from functools import cache, partial
+from typing import Any
+from unittest.mock import patch
 
 from aiohttp import ClientSession, web
 from aiohttp.typedefs import Handler
@@ -35,6 +37,14 @@ def sandbox_url() -> str:
     return f"http://127.0.0.1:{_listener().getsockname()[1]}"
 
 
+def _connect(sock: socket.socket, address: Any) -> None:
+    """A sync step's client reaches the stand-ins, and no real provider."""
+    is_a_worker = current_services.get() is not None and sock.family in (socket.AF_INET, socket.AF_INET6)
+    if is_a_worker and address[:2] != _listener().getsockname():
+        raise ConnectionRefusedError(f"Nothing listens at {address[0]}:{address[1]} in virtual time.")
+    super(socket.socket, sock).connect(address)
+
+
 class StandIns:
     def __init__(self, loop: VirtualLoop, wire: Wire) -> None:
         self._loop, self._wire = loop, wire
@@ -48,9 +58,12 @@ class StandIns:
     ) -> None:
         """`app` answers the twins' webhooks."""
         loop = self._loop
+        ending.enter_context(patch.object(socket.socket, "connect", _connect))
         self.session = await ending.enter_async_context(ClientSession(auto_decompress=False))
         stage = Stage(self.world, self.session, APP_URL, loop.create_task)
-        runner = web.AppRunner(application(stage, kits, Faults(), Counter(), self._through_the_wire), access_log=None)
+        runner = web.AppRunner(
+            application(stage, kits, Faults(), Counter(), self._park, self._through_the_wire), access_log=None
+        )
         await runner.setup()
         assert runner.server
         loop.listeners = {_listener().getsockname()[1]: runner.server, APP_PORT: web.Server(app, access_log=None)}
@@ -59,12 +72,22 @@ class StandIns:
         ending.callback(server.close)
 
     @web.middleware
+    async def _park(self, request: web.Request, handler: Handler) -> web.StreamResponse:
+        """A request over a real socket is a thread's, which lets time pass while it waits."""
+        await request.read()
+        is_a_threads = request.protocol not in self._loop.callers
+        self._loop.parked += is_a_threads
+        try:
+            return await handler(request)
+        finally:
+            self._loop.parked -= is_a_threads
+
+    @web.middleware
     async def _through_the_wire(self, request: web.Request, handler: Handler) -> web.StreamResponse:
         place = request.path.split("/")[1]
         if place in _NOT_PROVIDERS:
             return await handler(request)
-        await request.read()
-        caller = self._loop.callers.get(request.protocol) or next(iter(self._loop.threads), self._loop.root)
+        caller = self._loop.callers.get(request.protocol) or next(reversed(self._loop.threads), self._loop.root)
         label = f"{request.method} {'/'.join(dict.fromkeys([place, request.path.rpartition('/')[2][:24]]))}"
         call = Call(Channel.PROVIDER, place, label, request.method != "GET", worker=caller.get(current_services))
         try:

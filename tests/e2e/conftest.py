@@ -2,8 +2,7 @@ import pytest
 
 from onceward.local.stack import BRISK, Host, Stack
 from scenarios.incidents.local import policy
-from tests.e2e.tenant import Tenant
-from tests.support import ALL_ROLES, APPS
+from tests.support import APPS
 
 BASE = BRISK | {
     "ONCEWARD_INCIDENTS_VERIFY_AFTER": "0.5",
@@ -47,32 +46,3 @@ def stack(running, request):
     running.sandbox.turn(xero_calls_per_minute=0)
     yield running
     running.sandbox.reset()
-
-
-@pytest.fixture
-def sandbox(stack):
-    return stack.sandbox
-
-
-def holding(stack, user, verb):
-    return stack.client(user, *(role for role in ALL_ROLES if role.endswith(verb)))
-
-
-@pytest.fixture
-def clerk(stack):
-    return holding(stack, "clerk", "submit")
-
-
-@pytest.fixture
-def approver(stack):
-    return holding(stack, "approver", "approve")
-
-
-@pytest.fixture
-def operator(stack):
-    return holding(stack, "operator", "operate")
-
-
-@pytest.fixture
-def tenant(sandbox, clerk):
-    return Tenant(sandbox, clerk)

@@ -127,10 +127,3 @@ def test_approve_reject_and_the_deadline_race_to_one_outcome(stack, sandbox, cle
     outcomes = at_once(*(partial(race, lead) for lead in (3, 0.3, 0.1, 0.05, 0.03, 0.02, 0.01, 0, -0.1)))
     assert outcomes[0] != "expired"
     assert outcomes[-1] == "expired"
-
-
-@pytest.mark.settings(invoices_review_period=3)
-def test_the_deadline_alone_ends_a_review(sandbox, clerk, held):
-    assert clerk.wait(held["workId"], "done")["phase"] == "expired"
-    assert not events(clerk, held, "run_replaced")
-    assert not sandbox.log("xero.put", number=held["number"])

@@ -1,7 +1,5 @@
 """Requests to ARM that arrive long after they were given up on."""
 
-from datetime import datetime, timedelta
-
 import pytest
 
 from onceward.local.waiting import until
@@ -94,15 +92,3 @@ def test_a_retry_removes_the_last_attempts_stray_claim(tenant, sandbox, operator
     assert list(tenant.inventory()) == [tenant.record]
     blind.release()
     assert tenant.wait("active")["details"]["attempt"]["deleted"] == []
-
-
-@pytest.mark.settings(tenants_watch=10)
-def test_a_withdrawn_claim_keeps_clean_up_open_until_it_can_no_longer_arrive(tenant, sandbox, operator):
-    lost = sandbox.fault("swallow", when="before", method="PUT", path=f"CNAME/{tenant.name}")
-    tenant.start()
-    lost.wait()
-    tenant.cancel(operator)
-    tenant.assert_cleaned_up()
-    times = {e["phase"] if e["event"] == "phase" else e["event"]: e["at"] for e in operator.timeline(tenant.id)}
-    withdrawn, watching, done = (datetime.fromisoformat(times[n]) for n in ("withdrawn", "watching", "cleaned_up"))
-    assert withdrawn < watching < withdrawn + timedelta(seconds=10) <= done

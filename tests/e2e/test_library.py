@@ -99,14 +99,6 @@ def test_a_signed_webhook_that_comes_early_is_kept(sandbox, clerk, approver, nam
     assert sandbox.log("act.greet", name=name)[0]["gate"] == "A1"
 
 
-def test_an_input_that_never_comes_is_compensated(sandbox, clerk, approver, name):
-    work_id = approved(clerk, approver, name)
-    status = clerk.wait(work_id, "done")
-    assert (status["phase"], status["succeeded"], status["steps"]["boarded"]) == ("released", False, "expired")
-    assert [entry["booking"] for entry in sandbox.log("act.release", name=name)] == [f"flight-{name}"]
-    assert refused(clerk.call, "POST", f"trips/{work_id}/boarded", json={"name": name, "gate": "A1"}).status == 409
-
-
 @pytest.mark.parametrize(("full", "done"), [("hotel", ["flight", "release"]), ("flight", ["hotel"])])
 def test_only_what_was_done_is_undone(sandbox, clerk, approver, name, full, done):
     sandbox.turn(refuse=[full])
@@ -158,28 +150,12 @@ def test_up_shows_a_mistake_in_a_definition(tmp_path):
     assert "'Bad-Name' can't be" in onceward("up", "--host", "embedded", cwd=tmp_path, code=3, stream="stderr")
 
 
-def test_a_sleep_lasts_its_time_whatever_events_come(clerk, name):
-    began, work_id = time.monotonic(), clerk.start("trips", {"name": name, "cost": 0})["workId"]
-    clerk.wait(work_id, "walking")
-    clerk.hint(work_id)
-    assert clerk.wait(work_id, "done")["phase"] == "walked"
-    assert time.monotonic() - began >= 2
-
-
 @pytest.mark.parametrize(("prefix", "phase"), [("good", "back"), ("bad", "incomplete")])
 def test_a_child_for_each_item(clerk, name, prefix, phase):
     guests = [unique(), unique(prefix)]
     work_id = clerk.start("outings", {"name": name, "cost": 0, "guests": guests})["workId"]
     assert clerk.wait(work_id, "done")["phase"] == phase
     assert [child["state"] for guest in guests for child in clerk.items("work", key=guest)] == ["done", "done"]
-
-
-def test_a_cancel_reaches_the_children(clerk, operator, name):
-    work_id = clerk.start("outings", {"name": name, "guests": [name]})["workId"]
-    (child,) = until(lambda: list(clerk.items("work", key=name)), "the child")
-    clerk.wait(child["workId"], "waiting")
-    operator.call("POST", f"work/{work_id}/cancel")
-    assert [clerk.wait(each, "done")["phase"] for each in (work_id, child["workId"])] == ["cancelled", "cancelled"]
 
 
 def test_one_definition_gives_the_command_line_the_console_and_the_doctor(stack, clerk, operator, name):

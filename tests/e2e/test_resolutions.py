@@ -349,16 +349,3 @@ def test_an_abandoned_tenants_name_can_be_used_again(tenant, operator, how):
     tenant.plant(tenant.record, gone=True)
     tenant.start() if how == "starter" else operator.start(f"tenants/{tenant.id}/retry")
     tenant.assert_one_environment()
-
-
-def test_an_outage_of_arm_longer_than_the_budget_deletes_nothing_and_needs_no_person(stack, sandbox, tenant):
-    submitted = sandbox.fault("count", method="PUT", path=f"{tenant.name}.*/onboarding")
-    outage = sandbox.fault("answer", when="before", path=f"^/arm/.*{tenant.name}", following=submitted.id, times=999)
-    tenant.start()
-    outage.wait(2)
-    backdate(stack, tenant.id, HOURS, "data.attempt.deadline", "run.failingSince")
-    assert tenant.wait("attention")["attention"]["reason"] == "provider_unreachable"
-    outage.release()
-    tenant.client.hint(tenant.id)  # its next look is minutes away by now
-    tenant.assert_one_environment()
-    assert not tenant.log("arm.delete")

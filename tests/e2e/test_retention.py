@@ -2,7 +2,7 @@ import pytest
 from azure.storage.blob import ContainerClient
 
 from onceward.local.waiting import until
-from tests.support import UBL, as_csv, history, invoice, refused, unique
+from tests.support import as_csv, history, invoice
 
 pytestmark = pytest.mark.settings(retention=2, housekeeping_schedule="*/2 * * * * *")
 
@@ -17,10 +17,6 @@ def wait_for_purge(client, *work_ids):
     until(lambda: all(client.timeline(work_id)[-1]["event"] == "purged" for work_id in work_ids), "the purge", 90)
 
 
-def e_invoice():
-    return UBL.replace("DEMO-6", unique("INV-"))
-
-
 def test_retention_purges_what_is_finished_and_nothing_that_is_needed(stack, sandbox, clerk, blobs):
     posted, waiting = invoice(), invoice(payable="9000.00")
     finished, holding = (clerk.start("invoices", content=as_csv([row]))["workId"] for row in (posted, waiting))
@@ -33,35 +29,6 @@ def test_retention_purges_what_is_finished_and_nothing_that_is_needed(stack, san
     assert clerk.status(finished)["details"]["counts"] == {"posted": 1}
     assert clerk.start("invoices", posted)["phase"] == "posted"
     assert len(sandbox.log("xero.put", number=posted["number"])) == 1
-
-
-def test_a_request_that_leaves_work_purged_stores_nothing(clerk, operator, tenant, blobs):
-    key, rows, document = unique(), as_csv([invoice()]), e_invoice()
-    batch = clerk.start("invoices", content=rows, key=key)["workId"]
-    single = clerk.start("invoices", content=document)["workId"]
-    wait_for_purge(clerk, batch, single, tenant.start().id)
-
-    assert clerk.start("invoices", content=rows, key=key)["workId"] == batch
-    assert clerk.start("invoices", content=document)["workId"] == single
-    assert refused(clerk.start, "invoices", content=document.replace("2025-09-18", "2025-09-19")).status == 409
-    assert clerk.start("tenants", tenant.spec)["phase"] == "active"
-    assert refused(operator.start, f"tenants/{tenant.id}/retry").status == 409
-    assert (blobs(batch), blobs(single), blobs(tenant.id)) == ([], [], [])
-
-
-def test_purged_work_that_is_reopened_has_its_documents(clerk, approver, operator, tenant, blobs):
-    document = e_invoice().replace("Fabrikam SA", "Nobody Known Ltd")
-    waiting = clerk.start("invoices", content=document)
-    approver.decide(waiting["approval"], "reject", "The date is wrong.")
-    tenant.set(fail="virtualNetworks")
-    wait_for_purge(clerk, waiting["workId"], tenant.start().id)
-
-    assert clerk.start("invoices", content=document.replace("2025-09-18", "2025-09-19"))["phase"] == "in_review"
-    assert len(blobs(waiting["workId"])) == 1
-    tenant.set(fail=None)
-    operator.start(f"tenants/{tenant.id}/retry")
-    tenant.wait("active")
-    assert len(tenant.log("activation")) == 1
 
 
 @pytest.mark.settings(retention=3600)

@@ -2,74 +2,19 @@
 
 import json
 import random
-from datetime import UTC, datetime
 from functools import partial
 
 import pytest
 
 from onceward.local.waiting import until
 from scenarios.subscriptions.local.stripe import signature
+from tests.e2e.subscription import DECLINED
 from tests.support import at_once, history, refused, unique
-
-DECLINED = "pm_card_chargeDeclined"
-
-
-class Subscription:
-    def __init__(self, sandbox, client, method="pm_card_visa", name=None, **plan):
-        self.sandbox, self.client, self.customer = sandbox, client, name or unique("cus_")
-        today = str(datetime.now(UTC).date())
-        plan = {"amount": "19.99", "currency": "EUR", "interval": "month", "anchor": today} | plan
-        self.id = client.start("subscriptions", plan | {"customer": self.customer, "paymentMethod": method})["workId"]
-
-    def log(self, event):
-        return self.sandbox.log(event, customer=self.customer)
-
-    def reminders(self):
-        return [notice for notice in self.log("notification") if notice["type"] == "payment.declined"]
-
-    def cycles(self):
-        return self.client.status(self.id)["details"]["cycles"]
-
-    def payments(self):
-        return [[attempt["payment"] for attempt in cycle["attempts"]] for cycle in reversed(self.cycles())]
-
-    def wait_for(self, *payments):
-        until(lambda: self.payments() == list(payments), f"payments {payments}")
-
-    def settle(self, outcome):
-        self.sandbox.call("POST", f"stripe/{self.cycles()[0]['attempts'][-1]['intent']}/{outcome}")
-
-    def use(self, method):
-        self.client.call("PUT", f"subscriptions/{self.id}/payment-method", json={"paymentMethod": method})
-
-    def cancel(self):
-        self.client.call("POST", f"subscriptions/{self.id}/cancel")
-
-
-@pytest.fixture
-def subscribe(sandbox, clerk):
-    return partial(Subscription, sandbox, clerk)
 
 
 def deliver(client, body, header=None):
     headers = {"Stripe-Signature": signature(body) if header is None else header, "Authorization": ""}
     return client.http.post("webhooks/stripe", content=body, headers=headers).status_code
-
-
-def test_a_lost_reply_and_a_forgotten_key_make_one_charge(sandbox, subscribe):
-    sandbox.turn(stripe_webhooks="never")
-    sandbox.fault("drop", path="/confirm")
-    blind = sandbox.fault("answer", when="before", method="GET", path="/stripe/", times=10**6)
-    subscription = subscribe()
-    blind.wait()
-    sandbox.turn(clock_ahead=25 * 3600)
-    assert subscription.client.wait(subscription.id, "attention")["attention"]["kind"] == "NeedsReconciliation"
-    assert subscription.payments() == [["Unknown"]]
-    blind.release()
-    subscription.wait_for(["Paid"], [])
-    assert len(subscription.log("stripe.confirm")) == len(subscription.log("stripe.charge")) == 1
-    assert not subscription.reminders()
-    assert subscription.cycles()[1]["receipt"]["charge"] == subscription.log("stripe.charge")[0]["id"]
 
 
 def test_a_cached_500_whose_charge_completes_later_is_paid_once(sandbox, subscribe):
@@ -109,21 +54,6 @@ def test_a_late_copy_of_the_first_failure_changes_nothing(clerk, subscribe):
     steps = [entry["event"] for entry in subscription.log("stripe.c")]
     assert steps == ["stripe.confirm", "stripe.cancel", "stripe.confirm", "stripe.charge"]
     assert len({entry["key"] for entry in subscription.log("stripe.confirm")}) == 2
-
-
-def test_grace_that_ends_in_declines_is_past_due_until_the_customer_pays(subscribe):
-    revived, late = subscribe(DECLINED), subscribe("pm_card_authenticationRequired")
-    for subscription in (revived, late):
-        subscription.client.wait(subscription.id, "past_due")
-        assert subscription.payments() == [["Declined", "Declined"]]
-        until(lambda s=subscription: len(s.reminders()) == 2, "a reminder for each decline")
-    revived.settle("edit")
-    until(lambda: len(revived.log("stripe.webhook")) == 4, "the edit's webhook")
-    revived.use("pm_card_visa")
-    late.settle("succeed")
-    revived.wait_for(["Declined", "Declined", "Paid"], [])
-    late.wait_for(["Declined", "Paid"], [])
-    assert [charge["cycle"] for charge in late.log("stripe.charge")] == [late.cycles()[1]["id"]]
 
 
 @pytest.mark.parametrize(
@@ -239,47 +169,3 @@ def test_36_cycles_with_random_kills_make_36_charges_and_no_growing_history(stac
     assert len(charges) == len({charge["cycle"] for charge in charges}) == 36
     assert {cycle["receipt"]["charge"] for cycle in subscription.cycles()} == {charge["id"] for charge in charges}
     assert 0 < max(*sizes, len(history(stack, subscription.id))) < 60
-
-
-def methods_charged(sandbox, subscription):
-    intents = [each for each in sandbox.state("stripe_intents").values() if each["customer"] == subscription.customer]
-    return [intent["payment_method"] for intent in intents if intent["status"] == "succeeded"]
-
-
-@pytest.mark.parametrize("status", [401, 503])
-@pytest.mark.parametrize("call", ["payment_intents$", "/confirm"])
-def test_a_card_that_is_replaced_before_it_was_charged_is_never_charged(sandbox, subscribe, call, status):
-    outage = sandbox.fault("answer", when="before", method="POST", path=call, status=status, times=999)
-    subscription = subscribe("pm_old_card")
-    outage.wait()
-    subscription.use("pm_new_card")
-    until(lambda: len(subscription.cycles()[0]["attempts"]) == 2, "a new attempt")
-    outage.release()
-    subscription.wait_for(["NotCharged", "Paid"], [])
-    assert methods_charged(sandbox, subscription) == ["pm_new_card"]
-
-
-@pytest.mark.parametrize("call", ["payment_intents$", "/confirm"])
-@pytest.mark.parametrize(("status", "body"), [(200, ""), (200, "<html>"), (200, "{}"), (400, ""), (404, "<html>")])
-def test_a_reply_that_is_not_stripes_is_no_refusal(sandbox, subscribe, call, status, body):
-    sandbox.fault("answer", method="POST", path=call, status=status, body=body)
-    subscription = subscribe()
-    subscription.wait_for(["Paid"], [])
-    assert len(subscription.log("stripe.charge")) == 1
-
-
-def test_a_persons_word_that_it_was_paid_is_checked_with_stripe(sandbox, operator, subscribe):
-    sandbox.turn(stripe_webhooks="never")
-    pending, unknown = subscribe("pm_processing"), subscribe("pm_error500")
-    for subscription in (pending, unknown):
-        item = operator.wait(subscription.id, "attention")["attention"]
-        intent = subscription.cycles()[0]["attempts"][0]["intent"]
-        for reference in ("n/a", intent):
-            assert refused(operator.resolve, item["id"], "happened", "It must be.", reference).status == 409
-        assert operator.status(subscription.id)["details"]["paid"] == 0
-    outage = sandbox.fault("answer", when="before", method="GET", path=intent, times=999)
-    assert refused(operator.resolve, item["id"], "happened", "Stripe is down.", intent).status == 503
-    outage.release()
-    for subscription in (pending, unknown):
-        subscription.settle("succeed")
-        subscription.wait_for(["Paid"], [])

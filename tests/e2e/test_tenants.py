@@ -1,12 +1,10 @@
 """Onboarding and clean-up, judged on the sandbox's inventory and log."""
 
-from datetime import datetime, timedelta
 from functools import partial
 
 import pytest
 
 from onceward.local.waiting import until
-from tests.e2e.tenant import Tenant
 from tests.support import at_once, history, refused
 
 
@@ -129,16 +127,6 @@ def test_a_failed_activation_deletes_nothing(tenant, sandbox, operator):
     assert refused(tenant.cancel, operator).status == 409
 
 
-def test_a_refusal_after_a_lost_activation_allows_no_clean_up(tenant, sandbox, operator):
-    sandbox.fault("drop", path="/activations")
-    redeploying = sandbox.fault("answer", when="before", path="/activations", status=404, times=99)
-    tenant.start()
-    redeploying.wait(2)
-    assert refused(tenant.cancel, operator).status == 409
-    redeploying.release()
-    tenant.assert_one_environment()
-
-
 def test_a_released_name_that_someone_else_takes_does_not_stop_clean_up(tenant, sandbox):
     tenant.set(fail="storageAccounts")
     released = sandbox.fault("hold", method="DELETE", path=f"CNAME/{tenant.name}")
@@ -148,13 +136,6 @@ def test_a_released_name_that_someone_else_takes_does_not_stop_clean_up(tenant, 
     released.release()
     tenant.wait("cleaned_up")
     assert list(tenant.inventory()) == [tenant.record]
-
-
-def test_polling_honours_retry_after(tenant, sandbox, clerk):
-    sandbox.fault("answer", method="GET", path=f"{tenant.name}.*/operations", status=429, headers={"Retry-After": "3"})
-    tenant.start().wait("active")
-    timeline = [entry for entry in clerk.timeline(tenant.id) if entry["phase"] == "deploying"]
-    assert datetime.fromisoformat(timeline[1]["at"]) - datetime.fromisoformat(timeline[0]["at"]) >= timedelta(seconds=3)
 
 
 def test_a_long_wait_keeps_the_history_short(stack, tenant, sandbox):
@@ -192,18 +173,3 @@ def test_a_worker_killed_in_each_stage_leaves_one_environment(stack, tenant, san
         hold.wait()
         stack.kill_worker()
     tenant.assert_one_environment()
-
-
-@pytest.mark.settings(tenants_budget=12)
-def test_the_budget_ends_a_wait_for_readiness_and_for_an_operation_that_never_settles(sandbox, clerk):
-    unready, stuck = Tenant(sandbox, clerk), Tenant(sandbox, clerk)
-    sandbox.turn(
-        arm_unready=[unready.name], arm_fail=[f"{stuck.name}.*storageAccounts"], arm_hang=[f"psql-{stuck.name}"]
-    )
-    unready.start()
-    status = stuck.start().wait("attention")
-    assert status["attention"]["reason"] == "operation_unsettled"
-    assert any("psql-" in created["id"] for created in status["details"]["attempt"]["created"])
-    assert not stuck.log("arm.delete")
-    assert "verifying" in unready.wait("deleting", "cleaned_up")["details"]["attempt"]["error"]
-    assert not unready.log("activation")

@@ -1,7 +1,7 @@
 import pytest
 
 from onceward.runtime.http import Http, new_session
-from tests.e2e.conftest import approver, clerk, host, operator, running, sandbox, stack  # noqa: F401
+from tests.e2e.conftest import host, running, stack  # noqa: F401
 
 
 @pytest.fixture

@@ -69,7 +69,6 @@ def test_a_broken_app_is_caught(variant, tmp_path):
     patch, (scenario, finding) = BROKEN[variant]
     other_app = [] if scenario in SCENARIOS else ["--app", ROOT / "tests/virtual/declared"]
     found = failure(patched_app(tmp_path, *patch), "--scenario", scenario, "--schedules", 3000, *other_app)
-    print(found["seed"], found["findings"])
     assert finding in found["findings"]
 
 
@@ -81,6 +80,11 @@ def test_a_failure_is_shrunk_and_repeats_exactly_from_the_command_that_it_prints
     assert first == second
     assert "\n".join(first["timeline"]) in printed
     assert len([line for line in first["timeline"] if "FAULT" in line and "it arrives" not in line]) <= 2
+
+
+@pytest.mark.parametrize("app", ["tests/virtual/declared", "tests/e2e/own_app"])
+def test_all_that_an_author_can_say_keeps_the_promise(app):
+    assert json.loads(onceward("simulate", "--schedules", 400, "--json", cwd=ROOT / app))["schedules"] == 400
 
 
 def test_the_refund_example_keeps_the_promise():

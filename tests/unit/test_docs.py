@@ -35,14 +35,16 @@ def test_the_runbook_has_a_section_for_each_reason():
     ) == set(documented)
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/your-own-workflow.md"])
+@pytest.mark.parametrize("page", ["README.md", "docs/your-own-workflow.md", "docs/testing.md"])
 def test_the_example_is_quoted_as_it_is(page):
     quoted = re.findall(r"```python\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
     assert quoted
-    assert not [snippet for snippet in quoted if snippet not in sources("examples/refunds")]
+    assert not [snippet for snippet in quoted if snippet not in sources("examples")]
 
 
-@pytest.mark.parametrize("module", ["onceward", "onceward.lowlevel", "onceward.http", "onceward.api", "onceward.kit"])
+@pytest.mark.parametrize(
+    "module", ["onceward", "onceward.lowlevel", "onceward.http", "onceward.api", "onceward.kit", "onceward.testing"]
+)
 def test_the_reference_has_every_public_name(module):
     page = (ROOT / "docs/reference.md").read_text()
     assert not [name for name in import_module(module).__all__ if not re.search(rf"`(onceward\.)?{name}\b", page)]

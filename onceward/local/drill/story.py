@@ -122,8 +122,6 @@ class Story:
     """Its providers are asked before each effect, so an older copy of the ledger may be put back."""
     never_down: Sequence[str] = ()
     """First segments of the sandbox's paths whose long outage would rightly change the story's end."""
-    rightly_stops: Sequence[str] = ()
-    """Reasons for attention that a few passing faults may rightly lead to."""
 
 
 def left_with_its_tag(actor: Actor, inventory: dict[str, Json]) -> Iterable[str]:

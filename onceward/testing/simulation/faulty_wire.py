@@ -146,8 +146,6 @@ class FaultyWire(Wire):
             case Kind.KILLED_AFTER:
                 self._kill(call.worker)
                 raise NoReply
-            case Kind.REPLY_LATE if self._loop.threads:  # a thread would wait in real time
-                raise NoReply
             case Kind.PAUSED_AFTER | Kind.REPLY_LATE:
                 await asyncio.sleep(fault.seconds)
             case Kind.REPLY_LOST:
@@ -160,7 +158,7 @@ class FaultyWire(Wire):
     async def _deliver_late[R](self, call: Call, act: Callable[[], Awaitable[R]], seconds: float) -> R:
         """A provider's client has its own timeout."""
         request = self._hold(call, act, seconds)
-        patience = _SDK_TIMEOUT if call.channel is not Channel.PROVIDER else 0 if self._loop.threads else None
+        patience = None if call.channel is Channel.PROVIDER else _SDK_TIMEOUT
         await asyncio.wait([request], timeout=patience)
         if not request.done():
             raise NoReply

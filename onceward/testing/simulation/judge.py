@@ -89,7 +89,7 @@ def _was_needed(stop: Stop, trial: "Trial") -> bool:
         return bool(trial.crowd and item.effect and work.has(item.effect, Watermark.REFUSED))
     if item.reason == "outcome_unknown" and item.effect:
         return (stop.has_been_hard and stop.provider_was_failing) or _was_unknowable(stop, item.effect, trial)
-    return stop.has_been_hard or item.reason in trial.story.rightly_stops
+    return stop.has_been_hard
 
 
 def _was_cancelled_in_ignorance(trial: "Trial") -> bool:
