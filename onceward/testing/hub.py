@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import warnings
 from collections.abc import Awaitable, Callable, Mapping
 from datetime import UTC, datetime
 from types import SimpleNamespace
@@ -63,9 +64,10 @@ class Hub:
         return child.output
 
     async def operate(self, entity: EntityInstanceId, operation: str, given: Any) -> Any:
-        done = execute_entity(self._entities[entity.entity], operation, given, self._states.get(str(entity)))
-        self._states[str(entity)] = done.get_state()
-        return done.get_result()
+        with warnings.catch_warnings(action="ignore", category=DeprecationWarning):  # the SDK's, about its own calls
+            done = execute_entity(self._entities[entity.entity], operation, given, self._states.get(str(entity)))
+            self._states[str(entity)] = done.get_state()
+            return done.get_result()
 
     def failed(self, instance: Instance, error: Exception) -> None:
         log_failure("orchestration", error, instance.instance_id)

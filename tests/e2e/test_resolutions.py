@@ -15,9 +15,9 @@ import pytest
 from onceward.local.waiting import until
 from scenarios.articles.local.cms import notice
 from tests.e2e.records import backdate, edit
+from tests.e2e.subscription import Subscription
 from tests.e2e.tenant import Tenant
 from tests.e2e.test_books import key_in
-from tests.e2e.test_subscriptions import Subscription
 from tests.support import APPS, ROOT, at_once, invoice, refused, unique
 
 pytestmark = pytest.mark.settings(orders_timeout=1, xero_timeout=2, billing_grace=3, patience=1)

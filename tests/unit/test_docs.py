@@ -1,9 +1,10 @@
 import re
+import subprocess
+import sys
 from importlib import import_module
 
 import pytest
 
-from onceward.local.reference import settings_page
 from tests.support import ROOT
 
 PAGES = [ROOT / "README.md", ROOT / "infra/README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -14,7 +15,8 @@ def sources(*folders):
 
 
 def test_the_settings_page_is_current():
-    assert (ROOT / "docs/settings.md").read_text().strip() == settings_page(), "See docs/contributing.md."
+    page = subprocess.check_output([sys.executable, "-m", "onceward.local.reference"], cwd=ROOT, text=True)
+    assert (ROOT / "docs/settings.md").read_text() == page, "See docs/contributing.md."
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

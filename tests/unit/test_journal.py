@@ -184,6 +184,15 @@ def test_a_receipt_outranks_a_refusal():
     assert scene.effect.watermark is Watermark.SENT
 
 
+@pytest.mark.parametrize(("settle", "reason"), [(None, "outcome_unknown"), (HOUR, None)])
+def test_a_refused_repeat_leaves_the_first_send_in_doubt(settle, reason):
+    scene = Scene(Contract(10 * SECOND, "", fenced=True, conclusive_after=settle))
+    assert [scene.start(), scene.start()] == [True, True]
+    scene.journal.end(scene.work, T0, "2", Refused("It exists.", covers_earlier=False))
+    assert (scene.effect.in_doubt, scene.work.attention and scene.work.attention.reason) == (True, reason)
+    assert scene.work.run.expected >= scene.effect.lease + (settle or timedelta(0))
+
+
 def test_an_empty_receipt_is_still_a_receipt():
     scene = Scene(CONTRACTS["nothing"])
     scene.start()
@@ -195,7 +204,8 @@ def test_an_empty_receipt_is_still_a_receipt():
     ("age", "retry_after", "told", "wait"),
     [
         (2 * HOUR, None, True, HOUR),
-        (2 * HOUR, 5 * SECOND, True, 5 * SECOND),
+        (2 * HOUR, 5 * SECOND, True, 600 * SECOND),
+        (100 * SECOND, 5 * SECOND, False, 10 * SECOND),
         (0 * HOUR, 5 * SECOND, False, 5 * SECOND),
         (0 * HOUR, 9 * HOUR, True, 9 * HOUR),
         (0 * HOUR, 99_999 * HOUR, False, SECOND),

@@ -1,8 +1,10 @@
 """The pytest plugin, on an app of a user's own whose effects use a sync client."""
 
 import socket
+import sys
 import time
 from datetime import timedelta
+from unittest.mock import patch
 
 import httpx
 import pytest
@@ -12,7 +14,8 @@ from onceward.testing import Harness, Refusal
 from onceward.testing.apps import load
 from tests.support import ROOT
 
-APP = load(ROOT / "tests/e2e/own_app")
+with patch.object(sys, "path", list(sys.path)):  # other tests import the bundled function_app
+    APP = load(ROOT / "tests/e2e/own_app")
 trips, outings = (next(each for each in APP.workflows if each.name == name) for name in ("trip", "outing"))
 price, flight, hotel, boarded = (trips.steps[name] for name in ("price", "flight", "hotel", "boarded"))
 

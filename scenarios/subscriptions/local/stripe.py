@@ -129,7 +129,7 @@ class Stripe:
     def _succeed(self, intent: Json, short: int = 0) -> Json:
         charge, amount = f"ch_{secrets.token_hex(10)}", intent["amount"] - short
         facts = {name: intent[name] for name in ("customer", "currency")}
-        facts |= {"method": intent["payment_method"], "prepared": intent["created"]}
+        facts |= {"method": intent["payment_method"], "prepared": intent.get("created")}
         self._world.record(
             "stripe.charge", id=charge, amount=amount, cycle=intent["metadata"].get("onceward_cycle"), **facts
         )
