@@ -2,13 +2,14 @@
 
 import sys
 from collections.abc import Callable, Coroutine, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from functools import cache
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from onceward.local.drill.story import Story
+from onceward.local.processes import CannotStart
 from onceward.local.remote import Sandbox
 from onceward.local.sandbox.world import Json, World
 
@@ -56,6 +57,13 @@ class Kit:
     """A starter and a body, for `up` to suggest."""
     verbs: str | None = None
     """A module whose Typer apps `verbs` and `starters` add to the command line and to `start`."""
+
+    def __post_init__(self) -> None:
+        for name in (each.name for each in fields(self) if callable(each.default)):
+            if not callable(getattr(self, name)):
+                raise CannotStart(f"A kit's `{name}` is a function, such as `lambda …: {getattr(self, name)!r:.60}`.")
+        if self.example is not None and not (isinstance(self.example, tuple | list) and len(self.example) == 2):
+            raise CannotStart("A kit's `example` is a starter's path and a body, such as (\"refunds\", {…}).")
 
 
 @cache

@@ -49,6 +49,9 @@ class Function:
         self.takes, self.returns = hints.get(names[0]), hints["return"]
         self._sources = {name: self._source(name, hints.get(name)) for name in names[1 + keyed :]}
 
+    def wraps(self, function: object) -> bool:
+        return function is self._function
+
     @property
     def is_async(self) -> bool:
         return inspect.iscoroutinefunction(self._function)

@@ -63,7 +63,11 @@ def load(folder: Path) -> App:
     registries = [registry for app, registry in mounted.items() if any(app is each for each in vars(module).values())]
     if not registries:
         raise CannotStart(f"{path} mounts no workflow. Call `onceward.mount(app, …)` there.")
-    return App(folder, list(registries[0].workflows.values()), kits)
+    workflows = list(registries[0].workflows.values())
+    paths = sorted({path for workflow in workflows for path in workflow.paths})
+    for starter in (kit.example[0] for kit in kits if kit.example and kit.example[0] not in paths):
+        raise CannotStart(f"A kit's example is for {starter!r}, and the app's starters are at: {', '.join(paths)}.")
+    return App(folder, workflows, kits)
 
 
 def nearest(path: Path) -> App:

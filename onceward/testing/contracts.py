@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
+from functools import partial
 from typing import Any
 
 from onceward.domain.base import Json
@@ -14,10 +15,12 @@ from onceward.local.client import Refusal
 from onceward.local.kits import Kit
 from onceward.local.processes import CannotStart
 from onceward.local.sandbox import relay
+from onceward.runtime.children import Children
 from onceward.runtime.effect import Effect
+from onceward.runtime.plain_step import PlainStep
 from onceward.runtime.workflow import Workflow
 from onceward.testing.declarations import Declaration, Verdict
-from onceward.testing.examples import business_key, tagged
+from onceward.testing.examples import Copies, business_key
 from onceward.testing.interception import Proceed, intercept
 from onceward.testing.obliging import oblige
 from onceward.testing.quiet import quietly
@@ -38,17 +41,19 @@ class ContractCheck:
 
     def verdicts(self) -> list[Verdict]:
         """Raises `CannotStart` if the example doesn't get through."""
-        effects, found = effects_of(self.workflow), []
+        effects, found, was_reached = effects_of(self.workflow), [], False
         for effect in effects:
             detours = [None, *(other for other in effects if other is not effect)]
             tried = next(filter(None, (self._try(effect, refused) for refused in detours)), None)
+            was_reached |= bool(tried)
             found += tried or [Verdict(effect.name, None, "was not tried: the example doesn't lead there.")]
+        if effects and not was_reached:
+            raise CannotStart(f"The example of {self.workflow.name} leads to none of its effects. Give another.")
         return found
 
     def _try(self, effect: Effect[Any], refused: Effect[Any] | None) -> list[Verdict] | None:
         """Takes new work as far as the effect, if need be by way of another's refusal, and holds it there."""
         reached: list[tuple[Work[Any], str]] = []
-        tag = f"c{secrets.token_hex(5)}"
 
         async def hold(work: Work[Any], key: str, proceed: Proceed) -> Any:
             if reached and reached[0][0] is work:
@@ -61,19 +66,28 @@ class ContractCheck:
 
         stack = VirtualStack([self.workflow], self.kits, start_at=datetime.now(UTC), only_the_sweeper=True)
         stack.overrides, ports = relay.rerouted(self.settings, stack.sandbox_url)
+        tag = f"c{secrets.token_hex(5)}"
+        # A twin starts empty each time, and a server of the user's own doesn't.
+        given = Copies(self.workflow, self.example).tagged(tag) if ports else self.example
         with quietly(), stack, ExitStack() as patches:
             stack.world.turn({relay.KNOB: ports})
+            for step in self.workflow.steps.values():
+                if isinstance(step, Effect | PlainStep | Children):
+                    patches.enter_context(intercept(step.function, partial(_noting, stack.errors, step.name)))
             patches.enter_context(intercept(effect.function, hold))
             if refused:
                 patches.enter_context(intercept(refused.function, refuse))
-            self._drive(stack, tag, reached, must_get_through=refused is None)
-            return (
-                list(Declaration(stack, effect, *reached[0], in_real_time=bool(ports)).verdicts()) if reached else None
-            )
+            try:
+                self._drive(stack, given, tag, reached, must_get_through=refused is None)
+                return list(Declaration(stack, effect, *reached[0], bool(ports)).verdicts()) if reached else None
+            except CannotStart as stop:
+                raise CannotStart("\n".join([str(stop), *dict.fromkeys(stack.errors[-2:])])) from None
 
-    def _drive(self, stack: VirtualStack, tag: str, reached: Sequence[object], *, must_get_through: bool) -> None:
+    def _drive(
+        self, stack: VirtualStack, given: Json, tag: str, reached: Sequence[object], *, must_get_through: bool
+    ) -> None:
         workflow, clerk = self.workflow, stack.client("requester", *stack.registry.roles)
-        given, waits = tagged(workflow, self.example, tag), iter(_WAITS)
+        waits = iter(_WAITS)
         try:
             work_id = clerk.start(workflow.scenario, given, tag)["workId"]
             for _ in range(100):
@@ -88,3 +102,12 @@ class ContractCheck:
                     stack.pass_time(next(waits, 0))
         except Refusal as refusal:
             raise CannotStart(f"The app refuses the example of {workflow.name}. {refusal}") from None
+
+
+async def _noting(errors: list[str], name: str, _work: Work[Any], _key: str, proceed: Proceed) -> Any:
+    """The app never logs an exception's message, and here that is what its author needs."""
+    try:
+        return await proceed()
+    except Exception as error:
+        errors.append(f"{name} raised {type(error).__name__}: {error}")
+        raise

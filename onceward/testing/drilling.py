@@ -18,7 +18,7 @@ from onceward.testing.apps import App
 from onceward.testing.contracts import ContractCheck
 from onceward.testing.declarations import Verdict
 from onceward.testing.environment import environment
-from onceward.testing.storyless import effects_of, story_of
+from onceward.testing.storyless import Say, effects_of, story_of
 
 _OF_THE_STACK = ("AzureWebJobs", "AzureFunctions", "FUNCTIONS_", "languageWorkers", "ONCEWARD_STORAGE")
 
@@ -51,13 +51,13 @@ class OwnWorkflows:
         checks = (ContractCheck(each, self._example_of(each), self.app.kits, self.settings) for each in self.workflows)
         return [verdict for check in checks for verdict in check.verdicts()]
 
-    def stories(self) -> Iterator[Story]:
+    def stories(self, say: Say) -> Iterator[Story]:
         for workflow in self.workflows:
             with environment(app_settings("http://127.0.0.1:1", self.app.kits) | self.settings):
                 contracts = {effect.name: effect.contract() for effect in effects_of(workflow)}
             absorbing = {name for name, each in contracts.items() if each.fenced or each.key_window}
             may_stop = any(name not in absorbing and each.conclusive_after is None for name, each in contracts.items())
-            yield story_of(workflow, self._example_of(workflow), absorbing, may_stop)
+            yield story_of(workflow, self._example_of(workflow), absorbing, may_stop, say)
 
     def _example_of(self, workflow: Workflow[Any]) -> dict[str, Any]:
         return self.app.example(workflow, json.loads(self.example or "null"))

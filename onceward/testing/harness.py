@@ -20,6 +20,7 @@ from onceward.local.sandbox.settings import app_settings
 from onceward.runtime.children import Children
 from onceward.runtime.definition import Definition
 from onceward.runtime.effect import Effect
+from onceward.runtime.parameters import Function
 from onceward.runtime.plain_step import PlainStep
 from onceward.runtime.registry import Registry
 from onceward.runtime.step import Step
@@ -31,6 +32,7 @@ from onceward.testing.made_up import made_up_settings
 from onceward.testing.pretence import Pretence
 from onceward.testing.stack import VirtualStack
 
+type StepOrLookup = Step[Any] | Callable[..., Any]
 type Around = Callable[[Callable[[], Awaitable[Any]]], Awaitable[Any]]
 
 _A_MOMENT = 0.9
@@ -106,7 +108,7 @@ class Harness:
         self._pretences.append(partial(self._pretence.of, [step], None if result is None else lambda: result))
         self._patch()
 
-    def lose_reply(self, step: Step[Any], times: int = 1) -> None:
+    def lose_reply(self, step: StepOrLookup, times: int = 1) -> None:
         """Its function runs, and its answer never comes back."""
 
         async def lose(proceed: Callable[[], Awaitable[Any]]) -> None:
@@ -115,7 +117,7 @@ class Harness:
 
         self._spoil(step, lose, times)
 
-    def fail(self, step: Step[Any], error: Exception | None = None, times: int = 1) -> None:
+    def fail(self, step: StepOrLookup, error: Exception | None = None, times: int = 1) -> None:
         """Its function is not called, and seems to raise `error`. The default is a refusal."""
 
         async def raise_it(_: object) -> None:
@@ -142,21 +144,29 @@ class Harness:
     def _settle(self) -> None:
         self._stack.pass_time(_A_MOMENT)
 
-    def _spoil(self, step: Step[Any], around: Around, times: int) -> None:
+    def _spoil(self, step: StepOrLookup, around: Around, times: int) -> None:
         left = iter(range(times))
 
         async def call(proceed: Callable[[], Awaitable[Any]]) -> Any:
             return await (proceed() if next(left, None) is None else around(proceed))
 
-        def wrap_the_activity() -> AbstractContextManager[object]:
-            run = step.run
-            return patch.object(step, "run", lambda ctx, key: call(partial(run, ctx, key)))
+        def wrap(activity: Step[Any]) -> AbstractContextManager[object]:
+            run = activity.run
+            return patch.object(activity, "run", lambda ctx, key: call(partial(run, ctx, key)))
 
-        if isinstance(step, Effect | PlainStep | Children):
-            self._faults.append(partial(intercept, step.function, lambda _work, _key, proceed: call(proceed)))
+        if isinstance(step, Step) and not isinstance(step, Effect | PlainStep | Children):
+            self._faults.append(partial(wrap, step))
         else:
-            self._faults.append(wrap_the_activity)
+            function = step.function if isinstance(step, Effect | PlainStep | Children) else self._lookup(step)
+            self._faults.append(partial(intercept, function, lambda _work, _key, proceed: call(proceed)))
         self._patch()
+
+    def _lookup(self, function: object) -> Function:
+        steps = (step for workflow in self._stack.workflows for step in workflow.steps.values())
+        for finder in (step.finder for step in steps if isinstance(step, Effect)):
+            if finder and finder.wraps(function):
+                return finder
+        raise TypeError(f"{function!r} is neither a step nor a lookup of this app.")
 
     def _patch(self) -> None:
         """A fault lies outside a pretence, and an earlier fault outside a later one."""

@@ -62,6 +62,9 @@ class Pretence:
     ) -> Iterator[AbstractContextManager[object]]:
         if isinstance(step, Effect | PlainStep | Children):
             kind = list[step.of.input_type] if isinstance(step, Children) else step.function.returns  # type: ignore[name-defined]
+            as_json(
+                kind, result() if result else made_up(kind, seed=1)
+            )  # later, a failure would pass for the provider's
             handler = self._send if isinstance(step, Effect) else self._read
             yield intercept(step.function, partial(handler, step, result or partial(made_up, kind)))
         if isinstance(step, Effect) and step.finder:

@@ -67,7 +67,7 @@ class VirtualStack:
                 Host(self.loop, functions, self.wire, self.skews),
                 StandIns(self.loop, self.wire),
             )
-            self.world, self._ending = self._stand_ins.world, AsyncExitStack()
+            self.world, self.errors, self._ending = self._stand_ins.world, self._stand_ins.errors, AsyncExitStack()
             self._cleanup.callback(lambda: self.run(self._end()))
             self.run(self._stand_ins.start(self.kits, self._take_webhook, self._ending))
             self.sandbox = Sandbox(sandbox_url(), self._transport(self._call_the_sandbox))

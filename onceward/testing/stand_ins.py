@@ -2,6 +2,7 @@
 
 import atexit
 import socket
+import traceback
 from collections import Counter
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import AsyncExitStack
@@ -49,6 +50,8 @@ class StandIns:
     def __init__(self, loop: VirtualLoop, wire: Wire) -> None:
         self._loop, self._wire = loop, wire
         self.world = World(sandbox_url())
+        self.errors: list[str] = []
+        """What the twins have raised."""
 
     async def start(
         self,
@@ -91,7 +94,7 @@ class StandIns:
         label = f"{request.method} {'/'.join(dict.fromkeys([place, request.path.rpartition('/')[2][:24]]))}"
         call = Call(Channel.PROVIDER, place, label, request.method != "GET", worker=caller.get(current_services))
         try:
-            return await self._wire.carry(call, partial(handler, request))
+            return await self._wire.carry(call, partial(self._handle, handler, request))
         except TurnedAway as refusal:
             headers = {"Retry-After": str(refusal.retry_after)} if refusal.retry_after else {}
             return web.Response(status=refusal.status, headers=headers)
@@ -101,3 +104,13 @@ class StandIns:
             if request.transport:
                 request.transport.abort()
             return web.Response()
+
+    async def _handle(self, handler: Handler, request: web.Request) -> web.StreamResponse:
+        try:
+            return await handler(request)
+        except web.HTTPException:
+            raise
+        except Exception as error:
+            place = traceback.extract_tb(error.__traceback__)[-1]
+            self.errors.append(f"The twin raised {error!r} at {place.filename}:{place.lineno}.")
+            raise

@@ -1,7 +1,8 @@
 """The drill's story for a workflow that has none: what its first, clean run did, every other must do."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from datetime import datetime
 from typing import Any
 
 from onceward.domain.base import Json
@@ -11,16 +12,18 @@ from onceward.local.sandbox import relay
 from onceward.runtime.effect import Effect
 from onceward.runtime.registry import Registry
 from onceward.runtime.workflow import Workflow
-from onceward.testing.examples import business_key, tagged
+from onceward.testing.examples import Copies
 from onceward.testing.obliging import oblige
+
+type Say = Callable[[str], object]
 
 _ASLEEP_AFTER = 15
 """A story ends at a sleep that lasts longer than this many seconds."""
 
 
-def story_of(workflow: Workflow[Any], example: Json, absorbing: set[str], may_stop: bool) -> Story:
+def story_of(workflow: Workflow[Any], example: Json, absorbing: set[str], may_stop: bool, say: Say) -> Story:
     """`absorbing` names the effects that declare a key or a fence."""
-    plot = _Plot(workflow, example, absorbing)
+    plot = _Plot(workflow, example, absorbing, say)
     return Story(
         workflow.name,
         workflow.scenario,
@@ -29,7 +32,7 @@ def story_of(workflow: Workflow[Any], example: Json, absorbing: set[str], may_st
         plot.effect,
         forbidden=plot.too_early,
         may_stop=may_stop,
-        business_key=lambda tag: business_key(workflow, tagged(workflow, example, tag)),
+        business_key=plot.copies.key,
     )
 
 
@@ -39,8 +42,8 @@ def effects_of(workflow: Workflow[Any]) -> list[Effect[Any]]:
 
 
 class _Plot:
-    def __init__(self, workflow: Workflow[Any], example: Json, absorbing: set[str]) -> None:
-        self._workflow, self._example, self._absorbing = workflow, example, absorbing
+    def __init__(self, workflow: Workflow[Any], example: Json, absorbing: set[str], say: Say) -> None:
+        self._workflow, self.copies, self._absorbing, self._say = workflow, Copies(workflow, example), absorbing, say
         self._phases = {workflow.first_phase, *(step.phase for step in workflow.steps.values())}
         self._decisions: dict[str, list[float]] = {}
         """By case, the first of which is the clean one."""
@@ -48,7 +51,7 @@ class _Plot:
 
     def play(self, actor: Actor) -> None:
         workflow, decisions = self._workflow, self._decisions.setdefault(actor.tag, [])
-        given, since = tagged(workflow, self._example, actor.tag), dict[str, float]()
+        given, since = self.copies.tagged(actor.tag), dict[str, float]()
         work_id = actor.start(workflow.scenario, given)
 
         def sign_in(name: str, role: str) -> Client:
@@ -59,13 +62,29 @@ class _Plot:
             if status["attention"]:
                 raise Stopped(status["attention"]["reason"])
             decisions.extend([time.time()] * (status["state"] == "waiting"))
-            oblige(workflow, business_key(workflow, given), status, sign_in)
+            oblige(workflow, self.copies.key(actor.tag), status, sign_in)
             stay = time.time() - since.setdefault(status["phase"], time.time())
             if status["state"] == "running" and status["phase"] not in self._phases and stay > _ASLEEP_AFTER:
                 self._fell_asleep[actor.tag] = time.time()
             return status["state"] == "done" or actor.tag in self._fell_asleep
 
         actor.until(has_ended)
+        for name in self._untraced(actor, work_id) if actor.faultless else ():
+            self._say(
+                f"Nothing in the log can be traced to the effect {name}, so its request is neither broken nor judged."
+                " Put its key in the request, and have a twin record what it does."
+            )
+
+    def _untraced(self, actor: Actor, work_id: str) -> Iterator[str]:
+        times = {
+            (entry.get("key"), entry["event"]): datetime.fromisoformat(entry["at"]).timestamp()
+            for entry in actor.requester.timeline(work_id)
+        }
+        logged = [entry["at"] for entry in self._clean_log(actor) if self.effect(entry)]
+        for name, effect in actor.requester.status(work_id)["effects"].items():
+            began, ended = times.get((effect["key"], "sending")), times.get((effect["key"], "sent"))
+            if began and ended and not any(began <= at <= ended for at in logged):
+                yield name
 
     def effect(self, entry: Json) -> str | None:
         if entry["event"] == "notification" or entry["at"] > self._fell_asleep.get(entry.get("case", ""), entry["at"]):

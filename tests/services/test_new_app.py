@@ -146,6 +146,12 @@ def test_the_drill_reaches_a_server_of_the_users_own(app, keeps_keys):
         (lambda app: change(app, "payouts.py", "needs=review, ", ""), [], "doesn't say what authorises it"),
         (lambda _: None, ["--input", '{"reference": "P-1", "amount": -1}'], "amount: Input should be greater than 0"),
         (lambda _: None, ["--input", '{"reference": "blocked", "amount": 1}'], "The payee's account is blocked."),
+        (lambda app: change(app, "local.py", '("payouts",', '("payout",'), [], "starters are at: payouts"),
+        (
+            lambda app: change(app, "local.py", 'order["reference"]', 'order["nope"]'),
+            [],
+            "twin raised KeyError('nope')",
+        ),
         (use_own_settings, [], "BANK_URL is not set"),
         (lambda app: use_own_settings(app, BANK_URL="https://bank.example", BANK_TOKEN="x"), [], "not on this machine"),
         (lambda app: use_own_settings(app, BANK_URL=f"http://127.0.0.1:{free_port()}", BANK_TOKEN="x"), [], "502"),
@@ -163,3 +169,9 @@ def test_a_simulation_needs_no_stand_in_and_no_settings(app):
     example = '{"reference": "P-1", "amount": 5000}'
     report = json.loads(onceward("simulate", "--input", example, "--schedules", 40, "--json", cwd=app))
     assert report["subjects"] == {"payout as declared": 40}
+
+
+def test_the_drill_names_an_effect_that_it_cannot_trace(app):
+    change(app, "local.py", 'world.record("payment", **order)', "pass")
+    said = complaint(app, "drill", "--fault", "reply lost", "--write", "0", "--host", "embedded", code=0)
+    assert "traced to the effect pay" in said

@@ -140,3 +140,8 @@ def test_nothing_but_the_stand_in_can_be_reached(is_async):
         server.setblocking(False)
         with pytest.raises(BlockingIOError):
             server.accept()
+
+
+def test_a_result_of_the_wrong_type_is_refused_at_once(harness):
+    with pytest.raises(ValueError, match="Booking"):
+        harness.pretend(hotel, "nonsense")

@@ -26,6 +26,7 @@ from onceward.local.cli.common import (
 )
 from onceward.local.cli.stacks import HOST_NAMES, OwnData, scratch_stack
 from onceward.local.kits import kits_of
+from onceward.local.processes import CannotStart
 from onceward.local.stack import Host
 
 if TYPE_CHECKING:
@@ -77,7 +78,12 @@ def drill(
     told = [] if example else list(told or [])
     everything = [each.scenario for each in loaded.workflows]
     own = _own_workflows(folder, scenario, example, everything if stories else [story.scenario for story in told])
-    if not (chosen := [*(story for story in told if scenario in (None, story.scenario, story.name)), *own.stories()]):
+    if not (
+        chosen := [
+            *(story for story in told if scenario in (None, story.scenario, story.name)),
+            *own.stories(errors.print),
+        ]
+    ):
         names = dict.fromkeys([*(story.name for story in told), *(each.name for each in loaded.startable)])
         raise typer.BadParameter(f"The stories are {', '.join(names) or 'none'}.", param_hint="--scenario")
     if fault not in (None, "chaos", *FAULTS):
@@ -141,10 +147,14 @@ def contracts(
     scenario: Scenario = None, example: Example = None, folder: AppFolder = None, as_json: AsJson = False
 ) -> None:
     """Try each effect against its stand-in, and fail if a key, fence or lookup that it declares doesn't hold."""
-    verdicts = _own_workflows(folder, scenario, example).verdicts()
-    print_json({"verdicts": [vars(each) for each in verdicts]}) if as_json else out.print(
-        "\n".join(map(str, verdicts)) or "No workflow has an effect to try."
-    )
+    own = _own_workflows(folder, scenario, example)
+    if not (verdicts := own.verdicts()):
+        known = ", ".join(each.name for each in own.app.startable) or "none"
+        raise CannotStart(f"There is no effect to try. The workflows with a generated starter are: {known}.")
+    if as_json:
+        print_json({"verdicts": [vars(each) for each in verdicts]})
+    else:
+        out.print("\n".join(map(str, verdicts)))
     if any(verdict.holds is False for verdict in verdicts):
         raise typer.Exit(Exit.FAILED)
 

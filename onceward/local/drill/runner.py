@@ -23,6 +23,8 @@ from onceward.local.waiting import until
 AT_ONCE = 16
 GRACE = 20
 TRIES = 3
+_DISTINCTIVE = 7
+"""A shorter business key could turn up in any request."""
 
 
 class Runner:
@@ -165,4 +167,4 @@ def _mentions(case: Case) -> list[str]:
     story, tag = case.story, case.actor.tag
     input_id = input_id_of(story.scenario, f"{TENANT}/{object_id('requester')}", tag)
     key = (story.business_key and story.business_key(tag)) or story.key_prefix + tag
-    return [tag, key, input_id, search_prefix(key), search_prefix(input_id)]
+    return [tag, *[key] * (len(key) >= _DISTINCTIVE), input_id, search_prefix(key), search_prefix(input_id)]

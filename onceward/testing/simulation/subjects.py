@@ -16,9 +16,10 @@ from onceward.runtime.children import Children
 from onceward.runtime.definition import Definition
 from onceward.runtime.registry import Registry
 from onceward.runtime.step import Activity
+from onceward.runtime.waits import Input
 from onceward.runtime.workflow import Workflow
 from onceward.testing.apps import load
-from onceward.testing.made_up import made_up_settings
+from onceward.testing.made_up import made_up, made_up_settings
 from onceward.testing.storyless import effects_of
 
 TAG = "d0000x00001"
@@ -42,6 +43,8 @@ class Subject:
         workflows = list(Registry([workflow]).workflows.values())
         if reason := why_not_pretended(workflow):
             raise CannotStart(reason)
+        for step in (step for each in workflows for step in each.steps.values() if isinstance(step, Input)):
+            made_up(step.model, seed=1)  # so that it is said at once if none can be
         groups = [group for each in workflows for group in each.settings]
         story = Story(
             _as_declared(workflow),

@@ -1,10 +1,12 @@
 """One schedule, played to its end."""
 
 import random
+import re
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
 from unittest.mock import patch
 
 import httpx
@@ -26,6 +28,7 @@ from onceward.testing.stack import VirtualStack
 from onceward.testing.storage import Storage
 
 _SETBACKS = 0.08
+_LIBRARY = Path(__file__).parents[2]
 
 
 @dataclass(frozen=True)
@@ -160,8 +163,15 @@ def _errors_into(trace: Trace) -> Iterator[None]:
     """Failures are expected here, so they go to the timeline and not to the log."""
 
     def note(_: str, *facts: object) -> None:
-        if len(facts) >= 3:
-            trace.add("error", f"{facts[2]} in {facts[0]}")
+        match facts:
+            case (action, _, error, str(frames)):
+                places = re.findall(r'File "(.*)", line (\d+), in (.*)', frames)
+                path, line, function = places[-1] if places else ("", "", "")
+                is_the_authors = path and not Path(path).is_relative_to(_LIBRARY) and "site-packages" not in path
+                place = f", at {Path(path).name}:{line} in {function}" if is_the_authors else ""
+                trace.add("error", f"{error} in {action}{place}")
+            case _:
+                pass
 
     with quietly(), patch.object(logger, "error", note), patch.object(logger, "info", lambda *_, **__: None):
         yield
