@@ -42,7 +42,7 @@ async def admit_rows(ctx: StepContext[BatchData]) -> None:
         request = Submission(
             input_id=f"{work.input_id}.{index}", by=work.requester, at=utcnow(), first_seen=work.created_at
         )
-        invoice = InvoiceData(invoice=row.invoice, document=data.document, content=row.content)
+        invoice = InvoiceData.of(row, data.document)
         new, again = flow.admit(invoice, request, place(work.id, index, row.row))
         try:
             child = await admission.enter(services().ledger, new, again)

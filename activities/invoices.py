@@ -31,6 +31,10 @@ def review(data: InvoiceData) -> Review:
     return Review(subject=data.invoice.as_json(), reasons=data.reasons, within=rules().review_period)
 
 
+def _bill(data: InvoiceData) -> Json:
+    return books().bill(rules().as_booked(data.invoice))
+
+
 @invoices.activity(Phase.APPROVED, calls=3, effect=BILL)
 async def post_invoice(ctx: StepContext[InvoiceData]) -> None:
     def follow(work: Work[InvoiceData], _now: datetime) -> None:
@@ -40,12 +44,12 @@ async def post_invoice(ctx: StepContext[InvoiceData]) -> None:
 
     data = ctx.work.data
     authority = APPROVAL if data.reasons or ctx.work.approvals else "rules"
-    await ctx.perform(BILL, books(), request=books().bill(data.invoice), authority=authority, then=follow)
+    await ctx.perform(BILL, books(), request=_bill(data), authority=authority, then=follow)
 
 
 @invoices.afterwards(calls=1)
 async def remove_stray_drafts(ctx: StepContext[InvoiceData]) -> None:
-    await ctx.remove_drafts(BILL, books(), request=books().bill(ctx.work.data.invoice))
+    await ctx.remove_drafts(BILL, books(), request=_bill(ctx.work.data))
 
 
 @invoices.witness

@@ -23,6 +23,7 @@ needs_public_invoices = pytest.mark.skipif(
     not PUBLIC_INVOICES.is_dir(), reason="the XRechnung test files are not in ../shared/invoices"
 )
 UBL = (ROOT / "tests/samples/invoice.xml").read_text()
+CASES = ROOT / "tests/samples/cases"
 SCENARIOS = ("invoices", "tenants", "subscriptions", "articles", "incidents", "orders")
 ALL_ROLES = [f"{scenario}.{verb}" for scenario in SCENARIOS for verb in Verb]
 APPS = [f"app{number}" for number in range(30)]

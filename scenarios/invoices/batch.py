@@ -3,7 +3,7 @@
 from datetime import datetime
 
 from onceward import Model, Workflow
-from onceward.lowlevel import Work
+from onceward.lowlevel import Work, optional
 from scenarios.invoices.invoice import RowError
 
 
@@ -16,6 +16,7 @@ class BatchData(Model):
     """The address of the errors in the others."""
     total: int
     unreadable: int
+    unused_columns: list[str] = optional([])
     offset: int = 0
     """Bytes of `rows` that have been dealt with."""
     admitted: int = 0

@@ -3,10 +3,12 @@
 from collections.abc import Callable
 from datetime import datetime
 from functools import partial
+from typing import Self
 
 from onceward import Workflow
 from onceward.lowlevel import Conflict, Outcome, Submission, Work, approvals, optional
 from scenarios.invoices import providers
+from scenarios.invoices.invoice import Row
 from scenarios.invoices.phases import InvoicePhase as Phase
 from scenarios.invoices.rules import Route
 from scenarios.invoices.versions import HEADLINE, Version, changes
@@ -21,6 +23,10 @@ class InvoiceData(Version):
     """In what it differs from the version before."""
     earlier_inputs: list[str] = []
     bill_id: str | None = None
+
+    @classmethod
+    def of(cls, row: Row, document: str | None) -> Self:
+        return cls(invoice=row.invoice, document=document, content=row.content, is_from_fields=row.is_from_fields)
 
 
 invoices = Workflow("invoice", InvoiceData, starter=False, routes="scenarios.invoices.routes")

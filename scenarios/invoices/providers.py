@@ -24,4 +24,8 @@ def rules() -> Rules:
         blocked=frozenset(map(fold, settings.blocked_suppliers)),
         review_period=settings.review_period,
         pace=books().pace,
+        buyers=frozenset(map(fold, settings.buyers)),
+        payment_period=settings.payment_period,
+        max_age=settings.max_age,
+        takes_accounts=settings.accounting == "xero",
     )

@@ -32,6 +32,7 @@ from onceward.lowlevel import (
 from scenarios.invoices import flow
 from scenarios.invoices.batch import BatchData, batches
 from scenarios.invoices.files.cells import DateOrder, DecimalMark, Spelling
+from scenarios.invoices.files.columns import REQUIRED, mapping_of
 from scenarios.invoices.files.fields import MAX_ROWS
 from scenarios.invoices.files.reading import MAX_BYTES, Reading, Upload, read
 from scenarios.invoices.flow import InvoiceData, invoices
@@ -46,9 +47,12 @@ _BODY = {
     "application/json": {"schema": {"type": ["object", "array"]}, "example": _EXAMPLE},
     "text/csv": {"schema": _FILE},
     "application/xml": {"schema": _FILE},
+    "application/pdf": {"schema": _FILE},
+    "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet": {"schema": _FILE},
     "multipart/form-data": {"schema": {"type": "object", "properties": {"file": {"type": "array", "items": _FILE}}}},
 }
 _LARGE = 50_000
+_READ_BY_0_2 = {*REQUIRED, "due", "description", "typeCode", "tax", "discrepancies"}
 
 
 @router.post("/invoices", status_code=202, openapi_extra={"requestBody": {"required": True, "content": _BODY}})
@@ -58,19 +62,20 @@ async def submit_invoices(
     key: IdempotencyKey,
     date_order: Annotated[DateOrder | None, Query(alias="dateOrder")] = None,
     decimal_mark: Annotated[DecimalMark | None, Query(alias="decimalMark")] = None,
+    column: Annotated[list[str] | None, Query(max_length=50, description="HEADING=NAME")] = None,
 ) -> Summary:
-    """One JSON object or XML document is an invoice. A JSON list, a CSV file or several files are a batch."""
+    """One JSON object or e-invoice is an invoice. A JSON list, a spreadsheet or several files are a batch."""
     current_caller.get().require(invoices.scenario, Verb.SUBMIT)
-    spelling = Spelling(date_order=date_order, decimal_mark=decimal_mark)
+    spelling = Spelling(date_order=date_order, decimal_mark=decimal_mark, columns=mapping_of(column or []))
     invoices.require_settings()
     uploads = await _uploads(http)
-    large = len(await http.body()) > _LARGE
+    large = len(body := await http.body()) > _LARGE or b"PK\x03\x04" in body  # a small workbook can unpack to much
     reading = await asyncio.to_thread(read, uploads, spelling) if large else read(uploads, spelling)
     if not reading.rows:
         raise Invalid(str(reading.errors[0]), errors=[error.as_json() for error in reading.errors[:100]])
     if reading.single:
         request = await claim(invoices.scenario, key, *_fingerprints(reading.rows[0]))
-        return accepted(await _admit_invoice(uploads[0].data, reading.rows[0], request), response)
+        return accepted(await _admit_invoice(reading.source, reading.rows[0], request), response)
     contents = [hashlib.sha256(upload.data).hexdigest() for upload in uploads]
     request = await claim(batches.scenario, key, digest(contents, spelling.as_json()))
     return accepted(await _admit_batch(uploads, reading, request), response)
@@ -91,14 +96,15 @@ async def _uploads(http: Request) -> list[Upload]:
 
 def _fingerprints(row: Row) -> list[str]:
     """The second is the one under which 0.2.0, which read less, stored an idempotency key."""
-    read_then = row.invoice.model_copy(update={"bank_accounts": []})
-    return [digest(row.invoice.as_json(), row.content), digest(read_then.as_json())]
+    left_out = {"tax"} if row.invoice.prepaid else set()
+    read_then = {name: value for name, value in row.invoice.as_json().items() if name in _READ_BY_0_2 - left_out}
+    return [digest(row.invoice.as_json(), row.content), digest(read_then)]
 
 
-async def _admit_invoice(file: bytes, row: Row, request: Submission) -> Work[InvoiceData]:
-    documents = [] if file.startswith(b"{") else [file]  # a JSON invoice is whole in its record
-    address = address_of(invoices.id(*row.invoice.identity), file) if documents else None
-    work, again = flow.admit(InvoiceData(invoice=row.invoice, document=address, content=row.content), request)
+async def _admit_invoice(source: bytes | None, row: Row, request: Submission) -> Work[InvoiceData]:
+    documents = [source] if source else []
+    address = address_of(invoices.id(*row.invoice.identity), source) if source else None
+    work, again = flow.admit(InvoiceData.of(row, address), request)
     return await admit(work, again, documents)
 
 
@@ -110,6 +116,7 @@ async def _admit_batch(uploads: list[Upload], reading: Reading, request: Submiss
     unreadable = len({(error.file, error.row) for error in reading.errors})
     total = len(reading.rows) + unreadable
     data = BatchData(document=addresses[0], rows=addresses[1], errors=addresses[2], total=total, unreadable=unreadable)
+    data.unused_columns = reading.unused[:100]
     title = (uploads[0].name if len(uploads) == 1 else None) or f"Batch of {total:,}"
     work = batches.new(work_id, title, data, BatchPhase.ADMITTING, request)
     batches.begin(work, request.at)
@@ -148,6 +155,7 @@ async def batch_details(work: AnyWork) -> Json:
         "total": data.total,
         "counts": dict(+counts),
         "errors": errors,
+        "unusedColumns": data.unused_columns,
         "held": [
             {"row": member.row, "workId": member.work_id, "state": member.state, "phase": member.phase}
             for member in members

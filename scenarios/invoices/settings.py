@@ -20,6 +20,12 @@ class InvoiceSettings(Settings, env_prefix="ONCEWARD_INVOICES_"):
     """Known suppliers, as a JSON list of names. Others are reviewed."""
     blocked_suppliers: list[str] = []
     """Suppliers whose invoices are rejected."""
+    buyers: list[str] = []
+    """The names that you go by, as a JSON list. An e-invoice to anyone else is reviewed."""
+    payment_period: Duration = timedelta(days=30)
+    """When an invoice is due if neither a date nor its terms say."""
+    max_age: Duration = timedelta(days=730)
+    """An invoice that is dated further back is reviewed."""
     review_period: Duration = timedelta(days=30)
     """How long a review may take before it expires."""
 

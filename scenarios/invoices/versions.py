@@ -10,7 +10,11 @@ _DETAILS = {
     "due": "due date",
     "tax": "tax",
     "bank_accounts": "bank account",
+    "account": "account",
+    "order": "order",
+    "paid": "prepayment",
 }
+_UNREAD_BY_0_2 = ("tax", "account", "order", "paid")
 _OWN_TO_A_SYNTAX = {"description": "description", "type_code": "type"}
 
 
@@ -20,11 +24,14 @@ class Version(Model):
     """The address of the file that it came in."""
     content: str | None = optional(None)
     """See `Row.content`."""
+    is_from_fields: bool = optional(False)
+    """See `Row.is_from_fields`."""
 
     @property
     def syntax(self) -> str:
         """Empty for JSON and CSV. For an e-invoice that 0.2.0 stored, only its tax shows that it was one."""
-        return self.content.partition(":")[0] if self.content else _OLD_XML * (self.invoice.tax is not None)
+        is_old_xml = self.invoice.tax is not None and not self.is_from_fields
+        return self.content.partition(":")[0] if self.content else _OLD_XML * is_old_xml
 
 
 def changes(known: Version, sent: Version, *, replaceable: bool) -> list[str]:
@@ -36,7 +43,8 @@ def changes(known: Version, sent: Version, *, replaceable: bool) -> list[str]:
     found = [name for name in HEADLINE if getattr(old, name) != getattr(new, name)]
     for name, words in _DETAILS.items():
         was, now = getattr(old, name), getattr(new, name)
-        if was != now and (same_syntax or (_stated(now) and (_stated(was) or replaceable))):
+        is_comparable = same_syntax and (known.content or known.is_from_fields or name not in _UNREAD_BY_0_2)
+        if was != now and (is_comparable or (_stated(now) and (_stated(was) or replaceable))):
             found.append(words)
     # An e-invoice's description is made up from its lines, and a type has a default.
     if same_syntax or (known.syntax == _OLD_XML and sent.content):

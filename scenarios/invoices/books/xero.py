@@ -56,7 +56,7 @@ class Xero:
             "Description": invoice.description or f"Invoice {invoice.number}",
             "Quantity": 1,
             "UnitAmount": str(invoice.payable),
-            "AccountCode": self._settings.account_code,
+            "AccountCode": invoice.account or self._settings.account_code,
         } | ({"TaxType": self._settings.tax_type} if self._settings.tax_type else {})
         return {
             "Type": "ACCPAY",

@@ -7,6 +7,7 @@ from decimal import Decimal
 from enum import StrEnum
 
 from onceward import Model
+from onceward.lowlevel import optional
 from scenarios.shared.money import decimals
 
 
@@ -25,6 +26,8 @@ class Spelling(Model):
 
     date_order: DateOrder | None = None
     decimal_mark: DecimalMark | None = None
+    columns: dict[str, str] = optional({})
+    """By heading, what a column holds."""
 
 
 _MONTHS = "january february march april may june july august september october november december".split()  # noqa: SIM905

@@ -3,52 +3,54 @@
 import re
 from collections.abc import Mapping
 from decimal import Decimal
+from typing import Any
 
 from pydantic import ValidationError
 
-from onceward.lowlevel import causes, fold
+from onceward.lowlevel import causes
 from scenarios.invoices.files.cells import Spelling, read_amount, read_date
+from scenarios.invoices.files.columns import FIELDS, REQUIRED, keyword
 from scenarios.invoices.invoice import COMMERCIAL, CREDIT_NOTE, Invoice, Row, RowError
 from scenarios.shared.money import decimals
 
 MAX_ROWS = 10_000
 MAX_CELL = 2000
-LONGEST_KEYWORD = 100
-REQUIRED = ("supplier", "number", "issued", "currency", "payable")
-COLUMNS = (*REQUIRED, "due", "description", "type")
-_ALIASES = {
-    **dict.fromkeys(("documenttype", "doctype", "invoicetype", "transactiontype", "typecode", "kind"), "type"),
-    "duedate": "due",
-}
+_MOST_TAX = Decimal("0.25")
+"""Of the total. The highest rate of VAT, 27%, is a little over a fifth."""
+_AMOUNTS = ("payable", "tax", "paid")
 
 type Parsed = Row | list[RowError]
 
 
-def keyword(cell: str) -> str:
-    """A cell, for comparing with words that are known. A long one is none of them, and can be slow to fold."""
-    return fold(cell.strip()[:LONGEST_KEYWORD])
-
-
-def column(heading: str) -> str | None:
-    name = re.sub(r"[\W_]", "", keyword(heading))
-    return name if name in COLUMNS else _ALIASES.get(name)
-
-
-def read_fields(row: int, cells: Mapping[str, object], spelling: Spelling) -> Parsed:
-    values: dict[str, object] = {}
+def read_fields(
+    row: int, cells: Mapping[str, object], spelling: Spelling, *, payable_is_a_total: bool = False
+) -> Parsed:
+    values: dict[str, Any] = {}
     errors = []
-    for name in COLUMNS:
+    for name in FIELDS:
         cell = cells.get(name)
         cell = cell.strip() if isinstance(cell, str) else cell
         try:
             if cell is None or cell == "":
                 if name in REQUIRED:
                     raise ValueError("is missing")
-            elif name != "payable" or "currency" in values:
+            elif name not in _AMOUNTS or "currency" in values:
                 values["type_code" if name == "type" else name] = _read(name, cell, values, spelling)
         except ValueError as error:
             errors.append(RowError(row=row, column=name, cause=str(error)))
-    return errors or validated(row, values)
+    if errors:
+        return errors
+    parsed = validated(row, {"prepaid": values.pop("paid", 0)} | values)
+    return _checked(parsed, payable_is_a_total) if isinstance(parsed, Row) else parsed
+
+
+def _checked(row: Row, payable_is_a_total: bool) -> Row:
+    invoice, row.is_from_fields = row.invoice, True
+    if payable_is_a_total:
+        invoice.payable -= invoice.prepaid
+    if invoice.tax and invoice.total and not 0 < invoice.tax / invoice.total <= _MOST_TAX:
+        invoice.discrepancies.append(f"A tax of {invoice.tax} is not likely in a total of {invoice.total}.")
+    return row
 
 
 def validated(row: int, values: Mapping[str, object], content: str | None = None) -> Parsed:
@@ -59,10 +61,10 @@ def validated(row: int, values: Mapping[str, object], content: str | None = None
 
 
 def _read(name: str, cell: object, earlier: Mapping[str, object], spelling: Spelling) -> object:
-    if isinstance(cell, Decimal) and name in ("payable", "number"):
-        return cell if name == "payable" else str(cell)
+    if isinstance(cell, Decimal) and name in (*_AMOUNTS, "number", "account", "order"):
+        return cell if name in _AMOUNTS else str(cell)
     if not isinstance(cell, str):
-        raise ValueError("must be a number or text" if name == "payable" else "must be text")
+        raise ValueError("must be a number or text" if name in _AMOUNTS else "must be text")
     match name:
         case _ if len(cell) > MAX_CELL:
             raise ValueError(f"is longer than {MAX_CELL:,} characters")
@@ -71,7 +73,7 @@ def _read(name: str, cell: object, earlier: Mapping[str, object], spelling: Spel
         case "currency":
             decimals(cell.upper())
             return cell.upper()
-        case "payable":
+        case _ if name in _AMOUNTS:
             return read_amount(cell, str(earlier["currency"]), spelling)
         case "number" if re.fullmatch(r"\d[.,]\d+E\+\d+", cell):
             raise ValueError(f"a spreadsheet has rounded this to {cell[:40]}; format the column as text")

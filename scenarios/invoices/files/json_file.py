@@ -6,7 +6,8 @@ from decimal import Decimal
 
 from onceward.lowlevel import Invalid, TooLarge
 from scenarios.invoices.files.cells import Spelling
-from scenarios.invoices.files.fields import COLUMNS, MAX_ROWS, Parsed, column, read_fields
+from scenarios.invoices.files.columns import FIELDS, is_a_total_by_name, meaning
+from scenarios.invoices.files.fields import MAX_ROWS, Parsed, read_fields
 from scenarios.invoices.invoice import RowError
 
 MAX_COMMAS = 50 * MAX_ROWS
@@ -17,7 +18,7 @@ class _Pairs(list[tuple[str, object]]):
 
 
 def read_json(text: str, spelling: Spelling) -> Iterator[Parsed]:
-    # Counted first, since parsing makes an object of each. An invoice has at most eight members.
+    # Counted first, since parsing makes an object of each. An invoice has at most twelve members.
     if text.count(",") > MAX_COMMAS or text.count("[") + text.count("{") > MAX_COMMAS:
         raise TooLarge(f"This JSON holds more than {MAX_ROWS:,} invoices could need. Split the file.")
     try:
@@ -34,10 +35,11 @@ def _read_object(row: int, item: object, spelling: Spelling) -> Parsed:
     if not isinstance(item, _Pairs):
         return [RowError(row=row, cause="must be an object")]
     cells: dict[str, object] = {}
+    is_a_total = False
     for key, value in item:
-        name = column(key[:40])
-        if name is None or name in cells:
-            cause = "is given twice" if name else f"is not one of {', '.join(COLUMNS)}"
+        _, name = meaning(key[:40], spelling.columns) or (0, "")
+        if name not in FIELDS or name in cells:
+            cause = "is given twice" if name in cells else f"is not one of {', '.join(FIELDS)}"
             return [RowError(row=row, column=ascii(key[:40])[1:-1], cause=cause)]
-        cells[name] = value
-    return read_fields(row, cells, spelling)
+        cells[name], is_a_total = value, is_a_total or (name == "payable" and is_a_total_by_name(key))
+    return read_fields(row, cells, spelling, payable_is_a_total=is_a_total)

@@ -1,7 +1,6 @@
 """Invoices, locally."""
 
 import json
-from datetime import UTC, datetime
 
 from onceward.kit import TIMEOUT, Json, Kit, Stack
 from scenarios.invoices.local import xero
@@ -12,6 +11,7 @@ def _settings(url: str) -> dict[str, str]:
     return {
         "ONCEWARD_INVOICES_LIMITS": json.dumps({"EUR": "5000", "USD": "5000", "GBP": "5000"}),
         "ONCEWARD_INVOICES_SUPPLIERS": json.dumps(["Acme Ltd", "Contoso GmbH", "Fabrikam SA"]),
+        "ONCEWARD_INVOICES_BUYERS": json.dumps(["Example Buyer"]),
         "ONCEWARD_XERO_URL": f"{url}/xero/api.xro/2.0",
         "ONCEWARD_XERO_TOKEN_URL": f"{url}/xero/connect/token",
         "ONCEWARD_XERO_CLIENT_ID": xero.CLIENT_ID,
@@ -22,7 +22,7 @@ def _settings(url: str) -> dict[str, str]:
 
 def _seed(stack: Stack, series: str) -> dict[str, str]:
     def today(number: int, payable: str, **more: str) -> Json:
-        return invoice(f"{series}-{number}", payable) | {"issued": str(datetime.now(UTC).date())} | more
+        return invoice(f"{series}-{number}", payable) | more
 
     bodies = {
         "batch": [

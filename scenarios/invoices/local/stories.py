@@ -1,4 +1,5 @@
 from collections.abc import Callable
+from datetime import UTC, datetime
 from functools import partial
 from typing import Any
 
@@ -6,7 +7,8 @@ from onceward.kit import Actor, Json, Scene, Story, left_with_its_tag
 
 
 def invoice(number: str, payable: str) -> Json:
-    return {"supplier": "Acme Ltd", "number": number, "issued": "2026-01-05", "currency": "EUR", "payable": payable}
+    this_year = f"{datetime.now(UTC).year}-01-01"  # not today's date, which may change before a request is repeated
+    return {"supplier": "Acme Ltd", "number": number, "issued": this_year, "currency": "EUR", "payable": payable}
 
 
 def _post(actor: Actor) -> None:

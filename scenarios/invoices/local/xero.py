@@ -108,7 +108,7 @@ class Xero:
         }
 
     def _is_coded(self, line: Json) -> bool:
-        return line.get("AccountCode") in self._world.knobs.get("xero_accounts", [ACCOUNT_CODE])
+        return line.get("AccountCode") in self._world.knobs.get("xero_accounts", [ACCOUNT_CODE, "6815"])
 
     def _validate(self, change: Json) -> list[Json]:
         before = self._bills.get(change.get("InvoiceID", ""), {})
