@@ -61,9 +61,15 @@ def explore_in_parallel(selection: Selection, seeds: range, jobs: int) -> Genera
 
 def _explore_slice(selection: Selection, seeds: range) -> Report:
     report = explore(subjects_of(selection), seeds)
-    gc.collect()
-    gc.freeze()  # what the SDKs have loaded by now would otherwise be walked at every collection
+    _set_aside_what_is_loaded()
     return report
+
+
+@cache
+def _set_aside_what_is_loaded() -> None:
+    """The SDKs would be walked at every collection. Only once, since what is frozen is never freed."""
+    gc.collect()
+    gc.freeze()
 
 
 def explore(subjects: Sequence[Subject], seeds: Iterable[int]) -> Report:
