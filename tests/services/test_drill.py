@@ -6,7 +6,7 @@ import shlex
 
 import pytest
 
-from tests.services.variants import SKIPS_A_FAILED_LOOKUP, VARIANTS
+from tests.services.variants import VARIANTS
 from tests.support import onceward, patched_app
 
 
@@ -60,8 +60,9 @@ def test_a_failure_in_a_story_of_ones_own_prints_the_command_that_repeats_it(tmp
 
 
 def test_a_fault_that_only_a_second_one_brings_out_is_caught_and_can_be_repeated(tmp_path):
+    skips_a_failed_lookup = "if not isinstance(finding, Absent | Untraceable):\n            return False"
     app = patched_app(
-        tmp_path, "onceward/domain/recovery.py", SKIPS_A_FAILED_LOOKUP, SKIPS_A_FAILED_LOOKUP.replace("False", "True")
+        tmp_path, "onceward/domain/recovery.py", skips_a_failed_lookup, skips_a_failed_lookup.replace("False", "True")
     )
     point = ["--scenario", "incident", "--fault", "reply lost", "--write", "PATCH arm #1"]
     assert not json.loads(onceward("drill", *point, "--app", app, "--host", "embedded", "--json"))["duplicates"]

@@ -7,7 +7,7 @@ import shlex
 
 import pytest
 
-from tests.services.variants import SKIPS_A_FAILED_LOOKUP, VARIANTS
+from tests.services.variants import VARIANTS
 from tests.support import ROOT, onceward, patched_app
 
 SCENARIOS = {
@@ -25,9 +25,9 @@ FIXES_TAKEN_OUT = {
     ),
     "the skipped last lookup": (
         (
-            "onceward/domain/recovery.py",
-            SKIPS_A_FAILED_LOOKUP,
-            SKIPS_A_FAILED_LOOKUP.replace("False", "self.effect.overruled"),
+            "onceward/domain/journal.py",
+            "if self.must_look(effect) and not recovery",
+            "if self.must_look(effect) and not (effect.overruled and isinstance(finding, Unknown)) and not recovery",
         ),
         ("looked_up", "duplicates"),
     ),

@@ -52,5 +52,3 @@ VARIANTS = {
         ("incident", "reply lost", "needlessStops"),
     ),
 }
-
-SKIPS_A_FAILED_LOOKUP = "if not isinstance(finding, Absent | Untraceable):\n            return False"

@@ -81,8 +81,8 @@ class Runner:
             counter = self._arm(case, method=WRITES, do="count", times=10**6)
             self.play(case)
             counter.release()
-            if case.stuck:
-                raise CannotStart(f"The story {story.name} fails with no fault at all: {case.stuck}")
+            if case.stuck and not case.actor.has_started:
+                raise CannotStart(f"The story {story.name} can't start, even with no fault: {case.stuck}")
             return points_of(story, counter.names)
 
         found = [listed(story) for story in self.stories if story.alone]

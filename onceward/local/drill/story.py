@@ -34,6 +34,7 @@ class Actor:
     sandbox: Sandbox
     faultless: bool = False
     """Nothing has been broken on purpose, so an error from the app is final."""
+    has_started: bool = False
     decided_at: float = 0
     corrected_at: float | None = None
     """For a story's `correct` to set, once the app has accepted the correction."""
@@ -54,7 +55,9 @@ class Actor:
         raise TimeoutError
 
     def start(self, starter: str, body: object) -> str:
-        return str(self.until(lambda: self.requester.start(starter, body, self.tag))["workId"])
+        work_id = str(self.until(lambda: self.requester.start(starter, body, self.tag))["workId"])
+        self.has_started = True
+        return work_id
 
     def wait(self, work_id: str, *wanted: str) -> Json:
         def reached() -> Json | None:
