@@ -7,6 +7,7 @@ from functools import partial
 import pytest
 
 from onceward.local.waiting import until
+from tests.e2e.records import edit
 from tests.support import UBL, as_csv, at_once, cut_off, invoice, refused, unique
 
 LARGE = "9000.00"
@@ -197,3 +198,23 @@ def test_work_in_every_phase_survives_the_loss_of_the_task_hub(stack, sandbox, c
     assert all(clerk.wait(work["workId"], "done", seconds=90)["succeeded"] for work in works)
     posted = [bill["number"] for bill in sandbox.log("xero.bill")]
     assert {posted.count(item["number"]) for item in (doubted, waiting, decided, unsent, sent, *rows)} == {1}
+
+
+def test_a_record_that_cannot_be_read_harms_only_itself(stack, clerk, approver, operator):
+    good, bad = invoice(payable="9000.00"), invoice(payable="9000.00")
+    refusing = stack.sandbox.fault("answer", when="before", path="/notifications", times=10**6)
+    good_id, bad_id = (clerk.start("invoices", item)["workId"] for item in (good, bad))
+    edit(stack, bad_id, lambda record: record.update(addedLater=1))
+    for path in ("work?state=waiting&limit=200", "approvals?limit=200"):
+        page = approver.call("GET", path)
+        assert (good_id in repr(page["items"]), page["unreadable"]) == (True, [bad_id])
+    assert all(bad_id in approver.http.get(f"console/{page}").raise_for_status().text for page in ("approvals", "work"))
+    approver.http.get("console").raise_for_status()
+    assert "addedLater" in refused(clerk.status, bad_id).problem["detail"]
+    batch = clerk.wait(clerk.start("invoices", [bad, invoice()])["workId"], "done")
+    assert batch["details"]["counts"] == {"posted": 1, "error": 1}
+    until(lambda: clerk.call("GET", "health")["sweeperFailures"] == 1, "health to show it")
+    assert bad_id in operator.call("GET", "doctor")["checks"][0]["detail"]
+    edit(stack, bad_id, lambda record: record.pop("addedLater"))
+    refusing.release()
+    until(lambda: clerk.call("GET", "health")["sweeperFailures"] == 0, "health to recover")

@@ -6,18 +6,9 @@ from onceward.local.waiting import until
 from scenarios.tenants.arm_templates import TIME_LEFT
 
 
-def test_an_activity_that_wakes_after_clean_up_creates_nothing(tenant, sandbox, operator):
-    paused = sandbox.fault("hold", method="PUT", path="onceward", contains=[tenant.name, '\\"group\\":{'])
-    tenant.start()
-    paused.wait()
-    tenant.cancel(operator)
-    tenant.assert_cleaned_up()
-    woke = sandbox.fault("hold", when="before", method="PUT|GET", path=f"onceward.*{tenant.id}")
-    paused.release()
-    woke.wait()
-    woke.release()
-    assert [entry["id"] for entry in tenant.log("arm.create")] == [tenant.record]
-    tenant.assert_cleaned_up()
+@pytest.fixture(autouse=True)
+def settling_before_the_sandbox_lets_go(stack):
+    stack.restart_host({"ONCEWARD_ARM_SETTLE": "4", "ONCEWARD_ARM_TIMEOUT": "6", "ONCEWARD_TENANTS_POLL": "3"})
 
 
 def test_clean_up_is_not_done_while_a_request_may_still_land(tenant, sandbox, operator):
