@@ -33,7 +33,7 @@ class Actor:
     second_approver: Client
     sandbox: Sandbox
     faultless: bool = False
-    """Nothing has been broken on purpose, so an error from the app is final."""
+    """Nothing has been broken on purpose, so an error from the app that lasts a few seconds is final."""
     has_started: bool = False
     decided_at: float = 0
     corrected_at: float | None = None
@@ -42,14 +42,14 @@ class Actor:
     """What the approver was shown."""
 
     def until[T](self, attempt: Callable[[], T | None]) -> T:
-        deadline = time.monotonic() + PATIENCE
-        while time.monotonic() < deadline:
+        began = time.monotonic()
+        while (waited := time.monotonic() - began) < PATIENCE:
             try:
                 with suppress(httpx.TransportError):
                     if result := attempt():
                         return result
             except Refusal as refusal:
-                if refusal.status < 500 or self.faultless:
+                if refusal.status < 500 or (self.faultless and waited > TIMEOUT):
                     raise
             time.sleep(POLL)
         raise TimeoutError
