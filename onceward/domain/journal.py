@@ -176,6 +176,11 @@ def with_draft(effect: Effect) -> Json:
     return effect.request | ({DRAFT: effect.draft} if effect.draft else {})
 
 
+def name_in(key: str, work_id: str) -> str:
+    """The name that `Journal.key` made this key from."""
+    return key.removeprefix(f"{work_id}-").rpartition("-")[0]
+
+
 def record_receipt(work: Work[Any], now: datetime, name: str, receipt: Json, *, recovery: bool = True) -> None:
     effect = work.effects[name]
     effect.watermark, effect.receipt, effect.unanswered = Watermark.SENT, receipt or {"id": effect.key}, []

@@ -52,8 +52,7 @@ class Recovery:
         if self.effect.overruled and self.now >= self._lands_by:
             return True
         settle = self.contract.conclusive_after
-        # The lookup itself can be a timeout old, and must have begun after the last request could land.
-        return isinstance(finding, Absent) and settle is not None and self.now >= self._lease + settle + self._timeout
+        return isinstance(finding, Absent) and settle is not None and self.now >= self._conclusive_at(settle)
 
     def wait(self, finding: Finding | None) -> None:
         """Rests until the next lookup, and stops for a person if no lookup could settle it."""
@@ -79,7 +78,7 @@ class Recovery:
         if pause is not None:
             effect.not_before = self.now + pause
         # A provider that asks for the same short pause for hours is asked less and less often.
-        least = min((self.now - work.budget_end(effect.created_at, timedelta(0))) / 10, _LONGEST_EXTRA_PAUSE)
+        least = min((self.now - self._trying_since) / 10, _LONGEST_EXTRA_PAUSE)
         work.resume_at(self._next_look if pause is None else self.now + max(pause, least))
         work.run.throttled = pause is not None
         if self.now + (pause or timedelta(0)) < work.budget_end(effect.created_at, self.contract.report_after):
@@ -94,7 +93,7 @@ class Recovery:
         """The refusal may be because an earlier request was acted on, and no further repeat would show that."""
         self.effect.last_answer = cause
         if (settle := self.contract.conclusive_after) is not None:
-            self.work.resume_at(self._lease + settle + self._timeout)
+            self.work.resume_at(self._conclusive_at(settle))
             return
         self.work.resume_at(max(self._next_look, self._lands_by))
         self._in_doubt(f"Its repeat was refused, which says nothing of the first: {cause}")
@@ -109,6 +108,10 @@ class Recovery:
         return self.effect.lease
 
     @property
+    def _trying_since(self) -> datetime:
+        return self.work.budget_end(self.effect.created_at, timedelta(0))
+
+    @property
     def _lands_by(self) -> datetime:
         return self._lease + (timedelta(0) if self.fenced else self.contract.landing_time)
 
@@ -121,10 +124,14 @@ class Recovery:
     @property
     def _next_look(self) -> datetime:
         """Further apart as time goes on, but never so far that the chance to repeat goes by unused."""
-        moment = next_backoff(self.work.budget_end(self.effect.created_at, timedelta(0)), self.now, self.first_retry)
+        moment = next_backoff(self._trying_since, self.now, self.first_retry)
         if (last := self._last_repeat) and self.now < last:
             return min(moment, self.now + max((last - self.now) / 2, self.first_retry))
         return moment
+
+    def _conclusive_at(self, settle: timedelta) -> datetime:
+        """The lookup itself can be a timeout old, and must have begun after the last request could land."""
+        return self._lease + settle + self._timeout
 
     def _key_holds(self, finding: Absent | Untraceable) -> bool:
         """By both clocks."""

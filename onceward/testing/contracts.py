@@ -15,13 +15,11 @@ from onceward.local.client import Refusal
 from onceward.local.kits import Kit
 from onceward.local.processes import CannotStart
 from onceward.local.sandbox import relay
-from onceward.runtime.children import Children
 from onceward.runtime.effect import Effect
-from onceward.runtime.plain_step import PlainStep
 from onceward.runtime.workflow import Workflow
 from onceward.testing.declarations import Declaration, Verdict
 from onceward.testing.examples import Copies, business_key
-from onceward.testing.interception import Proceed, intercept
+from onceward.testing.interception import Proceed, StepWithFunction, intercept
 from onceward.testing.obliging import oblige
 from onceward.testing.quiet import quietly
 from onceward.testing.stack import VirtualStack
@@ -72,7 +70,7 @@ class ContractCheck:
         with quietly(), stack, ExitStack() as patches:
             stack.world.turn({relay.KNOB: ports})
             for step in self.workflow.steps.values():
-                if isinstance(step, Effect | PlainStep | Children):
+                if isinstance(step, StepWithFunction):
                     patches.enter_context(intercept(step.function, partial(_noting, stack.errors, step.name)))
             patches.enter_context(intercept(effect.function, hold))
             if refused:

@@ -4,6 +4,7 @@ import json
 import os
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 from onceward.domain.problems import NotConfigured
@@ -18,6 +19,7 @@ from onceward.testing.apps import App
 from onceward.testing.contracts import ContractCheck
 from onceward.testing.declarations import Verdict
 from onceward.testing.environment import environment
+from onceward.testing.made_up import NOWHERE
 from onceward.testing.storyless import Say, effects_of, story_of
 
 _OF_THE_STACK = ("AzureWebJobs", "AzureFunctions", "FUNCTIONS_", "languageWorkers", "ONCEWARD_STORAGE")
@@ -33,7 +35,7 @@ class OwnWorkflows:
         if self.example and len(self.workflows) != 1:
             raise CannotStart("Say with --scenario which workflow the input is for. It needs a generated starter.")
 
-    @property
+    @cached_property
     def settings(self) -> dict[str, str]:
         """From local.settings.json and the environment, where no kit gives them. No real server is among them."""
         if not self.workflows:
@@ -44,7 +46,7 @@ class OwnWorkflows:
         own = {
             name: value for name, value in given.items() if name not in of_kits and not name.startswith(_OF_THE_STACK)
         }
-        self._require_stand_ins(app_settings("http://127.0.0.1:1", self.app.kits) | own)
+        self._require_stand_ins(app_settings(NOWHERE, self.app.kits) | own)
         return {name: "" if _is_elsewhere(value) else value for name, value in own.items()}
 
     def verdicts(self) -> list[Verdict]:
@@ -53,7 +55,7 @@ class OwnWorkflows:
 
     def stories(self, say: Say) -> Iterator[Story]:
         for workflow in self.workflows:
-            with environment(app_settings("http://127.0.0.1:1", self.app.kits) | self.settings):
+            with environment(app_settings(NOWHERE, self.app.kits) | self.settings):
                 contracts = {effect.name: effect.contract() for effect in effects_of(workflow)}
             absorbing = {name for name, each in contracts.items() if each.fenced or each.key_window}
             may_stop = any(name not in absorbing and each.conclusive_after is None for name, each in contracts.items())

@@ -17,17 +17,15 @@ from onceward.local.client import Client
 from onceward.local.kits import Kit
 from onceward.local.remote import Sandbox
 from onceward.local.sandbox.settings import app_settings
-from onceward.runtime.children import Children
 from onceward.runtime.definition import Definition
 from onceward.runtime.effect import Effect
 from onceward.runtime.parameters import Function
-from onceward.runtime.plain_step import PlainStep
 from onceward.runtime.registry import Registry
 from onceward.runtime.step import Step
 from onceward.runtime.workflow import Workflow
 from onceward.testing.clock import START
 from onceward.testing.handle import Handle, body_of
-from onceward.testing.interception import intercept
+from onceward.testing.interception import StepWithFunction, intercept
 from onceward.testing.made_up import made_up_settings
 from onceward.testing.pretence import Pretence
 from onceward.testing.stack import VirtualStack
@@ -154,10 +152,10 @@ class Harness:
             run = activity.run
             return patch.object(activity, "run", lambda ctx, key: call(partial(run, ctx, key)))
 
-        if isinstance(step, Step) and not isinstance(step, Effect | PlainStep | Children):
+        if isinstance(step, Step) and not isinstance(step, StepWithFunction):
             self._faults.append(partial(wrap, step))
         else:
-            function = step.function if isinstance(step, Effect | PlainStep | Children) else self._lookup(step)
+            function = step.function if isinstance(step, StepWithFunction) else self._lookup(step)
             self._faults.append(partial(intercept, function, lambda _work, _key, proceed: call(proceed)))
         self._patch()
 

@@ -6,7 +6,12 @@ from typing import Any
 from unittest.mock import patch
 
 from onceward.domain.work import Work
+from onceward.runtime.children import Children
+from onceward.runtime.effect import Effect
 from onceward.runtime.parameters import Function
+from onceward.runtime.plain_step import PlainStep
+
+StepWithFunction = (Effect, PlainStep, Children)
 
 type Proceed = Callable[..., Awaitable[Any]]
 """Calls the function, with another key if it is given one."""

@@ -14,8 +14,9 @@ from onceward.local.processes import CannotStart
 from onceward.local.sandbox.receiver import SECRET
 from onceward.runtime.settings import Settings
 
+NOWHERE = "http://127.0.0.1:1"
 _TRIES = 20
-_LIKELY_SETTINGS = ("http://127.0.0.1:1", SECRET, "1", "[]", "{}")
+_LIKELY_SETTINGS = (NOWHERE, SECRET, "1", "[]", "{}")
 
 
 class _Factory(ModelFactory[Any]):

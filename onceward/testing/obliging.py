@@ -14,13 +14,13 @@ type SignIn = Callable[[str, str], Client]
 """From a name and a role."""
 
 
-def oblige(workflow: Workflow[Any], key: str, status: Json, sign_in: SignIn, decision: str = "approve") -> bool:
+def oblige(workflow: Workflow[Any], key: str, status: Json, sign_in: SignIn) -> bool:
     """Whether the work was waiting for something that could be given."""
     if status["state"] == "waiting":
         approval = status["approval"]
         person = sign_in(f"approver {approval['id']}.{len(approval.get('votes', []))}", approval["owner"])
         with closing(person.http):
-            return bool(person.decide(approval, decision, "The check says so."))
+            return bool(person.decide(approval, "approve", "The check says so."))
     if status["state"] == "running" and isinstance(step := workflow.steps.get(status["phase"]), Input):
         person = sign_in("sender", f"{workflow.scenario}.{step.role}")
         with closing(person.http):

@@ -11,15 +11,15 @@ from functools import partial
 from typing import Any
 
 from onceward.domain.effects import Contract, NotTaken, Refused, Unknown
+from onceward.domain.journal import name_in
 from onceward.domain.outcomes import Failed
 from onceward.domain.work import Work
 from onceward.local.sandbox.world import World
 from onceward.runtime.children import Children
 from onceward.runtime.effect import Effect
 from onceward.runtime.parameters import as_json
-from onceward.runtime.plain_step import PlainStep
 from onceward.runtime.step import Step
-from onceward.testing.interception import Proceed, intercept
+from onceward.testing.interception import Proceed, StepWithFunction, intercept
 from onceward.testing.made_up import made_up
 from onceward.testing.wire import Call, Channel, Garbled, NoReply, TurnedAway, Wire
 
@@ -60,7 +60,7 @@ class Pretence:
     def _interceptions(
         self, step: Step[Any], result: Callable[[], object] | None
     ) -> Iterator[AbstractContextManager[object]]:
-        if isinstance(step, Effect | PlainStep | Children):
+        if isinstance(step, StepWithFunction):
             kind = list[step.of.input_type] if isinstance(step, Children) else step.function.returns  # type: ignore[name-defined]
             as_json(
                 kind, result() if result else made_up(kind, seed=1)
@@ -123,8 +123,7 @@ class Pretence:
 
 
 def _purpose(work: Work[Any], step: Step[Any], key: str) -> str:
-    """A key is the work's id, the step's key and a number."""
-    return purpose_of(work, key.removeprefix(f"{work.id}-").rpartition("-")[0] or step.name)
+    return purpose_of(work, name_in(key, work.id) or step.name)
 
 
 def _absorbs(earlier: _Taken, key: str, purpose: str, contract: Contract) -> bool:

@@ -36,6 +36,7 @@ class Exit(IntEnum):
 
 
 AppFolder = Annotated[Path | None, typer.Option("--app", exists=True, help="Another function app's folder.")]
+Scenario = Annotated[str | None, typer.Option(help="Only this scenario, workflow or story.")]
 Example = Annotated[str | None, typer.Option("--input", help="An example input: JSON, or a file of it.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON, for scripts.")]
 HostOption = Annotated[Host, typer.Option("--host", help="auto takes func if it is on PATH, else the embedded host.")]

@@ -19,6 +19,7 @@ from onceward.local.cli.common import (
     Exit,
     HostOption,
     Port,
+    Scenario,
     errors,
     example_text,
     out,
@@ -31,11 +32,10 @@ from onceward.local.stack import Host
 
 if TYPE_CHECKING:
     from onceward.local.drill.judge import Case
+    from onceward.testing.apps import App
     from onceward.testing.drilling import OwnWorkflows
 
 app = typer.Typer()
-
-Scenario = Annotated[str | None, typer.Option(help="Only this scenario, workflow or story.")]
 
 
 @app.command()
@@ -70,14 +70,14 @@ def drill(
     from onceward.local.drill.runner import Runner
     from onceward.local.drill.tags import Tags
 
-    loaded = _own_workflows(folder, scenario, None).app
+    loaded = _loaded(folder)
     kits_from = loaded.folder if loaded.kits or not stories else app_folder()
     told = runpy.run_path(str(stories)).get("STORIES") if stories else [s for kit in loaded.kits for s in kit.stories]
     if stories and not told:
         raise typer.BadParameter("Give a file that sets STORIES to a list of stories.", param_hint="--stories")
     told = [] if example else list(told or [])
     everything = [each.scenario for each in loaded.workflows]
-    own = _own_workflows(folder, scenario, example, everything if stories else [story.scenario for story in told])
+    own = _own_workflows(loaded, scenario, example, everything if stories else [story.scenario for story in told])
     if not (
         chosen := [
             *(story for story in told if scenario in (None, story.scenario, story.name)),
@@ -94,7 +94,7 @@ def drill(
     narrowed = bool(quick or fault or scenario or second or write is not None)
     chaos *= fault == "chaos" or not narrowed
     if not (stories or fault or second or write is not None):
-        _require_contracts(_own_workflows(folder, scenario, example), as_json)
+        _require_contracts(_own_workflows(loaded, scenario, example), as_json)
     tags, chance = Tags(), random.Random(seed)
     options: dict[str, object] = {
         "host": host,
@@ -147,7 +147,7 @@ def contracts(
     scenario: Scenario = None, example: Example = None, folder: AppFolder = None, as_json: AsJson = False
 ) -> None:
     """Try each effect against its stand-in, and fail if a key, fence or lookup that it declares doesn't hold."""
-    own = _own_workflows(folder, scenario, example)
+    own = _own_workflows(_loaded(folder), scenario, example)
     if not (verdicts := own.verdicts()):
         known = ", ".join(each.name for each in own.app.startable) or "none"
         raise CannotStart(f"There is no effect to try. The workflows with a generated starter are: {known}.")
@@ -159,14 +159,18 @@ def contracts(
         raise typer.Exit(Exit.FAILED)
 
 
+def _loaded(folder: Path | None) -> "App":
+    from onceward.testing.apps import load
+
+    return load((folder or app_folder()).resolve())
+
+
 def _own_workflows(
-    folder: Path | None, scenario: str | None, example: str | None, told: Container[str] = ()
+    loaded: "App", scenario: str | None, example: str | None, told: Container[str] = ()
 ) -> "OwnWorkflows":
     """Those with a generated starter, other than of the scenarios that stories have `told`."""
-    from onceward.testing.apps import load
     from onceward.testing.drilling import OwnWorkflows
 
-    loaded = load((folder or app_folder()).resolve())
     chosen = [each for each in loaded.startable if scenario in (None, each.scenario, each.name)]
     return OwnWorkflows(loaded, [each for each in chosen if each.scenario not in told], example_text(example))
 

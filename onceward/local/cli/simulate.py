@@ -10,7 +10,18 @@ import typer
 from rich.progress import Progress
 
 from onceward.local.apps import app_folder
-from onceward.local.cli.common import AppFolder, AsJson, Example, Exit, errors, example_text, out, own_name, print_json
+from onceward.local.cli.common import (
+    AppFolder,
+    AsJson,
+    Example,
+    Exit,
+    Scenario,
+    errors,
+    example_text,
+    out,
+    own_name,
+    print_json,
+)
 
 app = typer.Typer()
 
@@ -19,7 +30,7 @@ app = typer.Typer()
 def simulate(
     schedules: Annotated[int, typer.Option(min=1, help="How many, each from its own seed.")] = 1000,
     seed: Annotated[int, typer.Option(min=0, help="The first seed.")] = 1,
-    scenario: Annotated[str | None, typer.Option(help="Only this scenario, workflow or story.")] = None,
+    scenario: Scenario = None,
     example: Example = None,
     failures: Annotated[int, typer.Option(min=1, help="Stop once this many have been found.")] = 1,
     jobs: Annotated[int, typer.Option(min=1, help="How many processes.")] = os.process_cpu_count() or 1,

@@ -9,6 +9,8 @@ from dataclasses import dataclass, field
 from onceward.domain.base import Json
 from onceward.local.drill.points import Point
 from onceward.local.drill.story import Actor, Story
+from onceward.local.kits import Kit
+from onceward.local.remote import Sandbox
 from onceward.local.stack import Stack
 
 TAG = re.compile(r"d[0-9a-f]{4}x[0-9]{5}")
@@ -40,8 +42,8 @@ def missed(cases: list[Case]) -> list[Point]:
     return [point for point in tried if point and not (point in struck or point.write.routine)]
 
 
-def inventory(stack: Stack) -> dict[str, Json]:
-    return {name: held for kit in stack.kits for name, held in kit.inventory(stack.sandbox).items()}
+def inventory(kits: Sequence[Kit], sandbox: Sandbox) -> dict[str, Json]:
+    return {name: held for kit in kits for name, held in kit.inventory(sandbox).items()}
 
 
 def judge(cases: list[Case], stack: Stack) -> None:
@@ -49,30 +51,36 @@ def judge(cases: list[Case], stack: Stack) -> None:
     for entry in stack.sandbox.log():
         for tag in set(TAG.findall(json.dumps(entry))):
             entries[tag].append(entry)
-    held = inventory(stack)
+    held = inventory(stack.kits, stack.sandbox)
     for case in cases:
         story, actor = case.story, case.actor
-        effects = [(name, entry["at"]) for entry in entries[actor.tag] if (name := story.effect(entry))]
-        case.expected, case.recorded = Counter(story.expected(actor)), Counter(name for name, _ in effects)
-        unknowable = story.may_stop or (story.lookup_only and all(at > case.ended_at for _, at in effects))
+        tally = Tally(story, actor, entries[actor.tag])
+        case.expected, case.recorded = tally.expected, tally.recorded
+        unknowable = story.may_stop or (story.lookup_only and all(at > case.ended_at for _, at in tally.effects))
         rightly_stopped = unknowable and case.stopped == "outcome_unknown" and case.fault != "none"
-        found = compare(story, actor, entries[actor.tag])
+        found = tally.findings()
         found["lost"] = [] if case.stopped or case.stuck else [*found["lost"], *story.leftovers(actor, held)]
         found["stuck"] = [case.stuck] if case.stuck else []
         found["needlessStops"] = [case.stopped] if case.stopped and not rightly_stopped else []
         case.findings = {name: what for name, what in found.items() if what}
 
 
-def compare(story: Story, actor: Actor, entries: list[Json], also_allowed: Sequence[str] = ()) -> dict[str, list[str]]:
+class Tally:
     """One case's entries of the log, against what its story expects."""
-    effects = [(name, entry["at"]) for entry in entries if (name := story.effect(entry))]
-    expected, recorded = Counter(story.expected(actor)), Counter(name for name, _ in effects)
-    allowed = expected | Counter(also_allowed)
-    return {
-        "duplicates": [name for name in (recorded - allowed).elements() if name in allowed],
-        "lost": list((expected - recorded).elements()),
-        "unauthorised": [
-            *(name for name, at in effects if name not in allowed or at < actor.decided_at),
-            *filter(None, (story.forbidden(actor, entry) for entry in entries)),
-        ],
-    }
+
+    def __init__(self, story: Story, actor: Actor, entries: list[Json]) -> None:
+        self._story, self._actor, self._entries = story, actor, entries
+        self.effects = [(name, entry["at"]) for entry in entries if (name := story.effect(entry))]
+        self.expected = Counter(story.expected(actor))
+        self.recorded = Counter(name for name, _ in self.effects)
+
+    def findings(self, also_allowed: Sequence[str] = ()) -> dict[str, list[str]]:
+        allowed = self.expected | Counter(also_allowed)
+        return {
+            "duplicates": [name for name in (self.recorded - allowed).elements() if name in allowed],
+            "lost": list((self.expected - self.recorded).elements()),
+            "unauthorised": [
+                *(name for name, at in self.effects if name not in allowed or at < self._actor.decided_at),
+                *filter(None, (self._story.forbidden(self._actor, entry) for entry in self._entries)),
+            ],
+        }

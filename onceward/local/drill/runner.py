@@ -159,7 +159,7 @@ class Runner:
             until(lambda: not (late and self._has_leftovers(case)), "no leftovers", GRACE)
 
     def _has_leftovers(self, case: Case) -> bool:
-        return any(case.story.leftovers(case.actor, inventory(self.stack)))
+        return any(case.story.leftovers(case.actor, inventory(self.stack.kits, self.stack.sandbox)))
 
 
 def _mentions(case: Case) -> list[str]:

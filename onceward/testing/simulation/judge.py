@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from onceward.domain.records import Watermark
-from onceward.local.drill.judge import compare
+from onceward.local.drill.judge import Tally, inventory
 from onceward.runtime.deploys import CHANGED
 from onceward.runtime.planner import PARTLY_DONE
 from onceward.testing.pretence import REFUSAL
@@ -30,12 +30,11 @@ def findings(trial: "Trial") -> dict[str, list[str]]:
 
 def _against_the_story(trial: "Trial") -> dict[str, list[str]]:
     story, actor, stack = trial.story, trial.actor, trial.stack
-    found = compare(story, actor, trial.truth.entries, also_allowed=story.undoing if actor.is_cut_short else ())
+    found = Tally(story, actor, trial.truth.entries).findings(also_allowed=story.undoing if actor.is_cut_short else ())
     if actor.is_cut_short or trial.never_settled:
         found["lost"] = []
     if not (trial.never_settled or trial.operator.gave_up or actor.is_repeating):
-        held = {name: what for kit in stack.kits for name, what in kit.inventory(stack.sandbox).items()}
-        found["lost"] += story.leftovers(actor, held)
+        found["lost"] += story.leftovers(actor, inventory(stack.kits, stack.sandbox))
     return found
 
 

@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from onceward.domain.journal import name_in
 from onceward.domain.outcomes import TimedOut
 from onceward.domain.records import Attention, Outcome, Watermark
 from onceward.domain.resolutions import ABANDONED
@@ -68,7 +69,7 @@ class Observer:
             )
             wire.has_had_a_ruling |= entry.event == "resolved"
             if entry.event not in _UNTOLD:
-                effect_name = (entry.key or "").removeprefix(f"{work.id}-").rpartition("-")[0]
+                effect_name = name_in(entry.key or "", work.id)
                 facts = entry.phase * (entry.event == "phase"), effect_name, entry.decision, entry.reason
                 self._trace.add("ledger", " ".join(filter(None, [f"{work.kind}:", entry.event, *facts])))
         if (item := work.attention) and not (before and before.attention and before.attention.id == item.id):

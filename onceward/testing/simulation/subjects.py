@@ -19,7 +19,7 @@ from onceward.runtime.step import Activity
 from onceward.runtime.waits import Input
 from onceward.runtime.workflow import Workflow
 from onceward.testing.apps import load
-from onceward.testing.made_up import made_up, made_up_settings
+from onceward.testing.made_up import NOWHERE, made_up, made_up_settings
 from onceward.testing.storyless import effects_of
 
 TAG = "d0000x00001"
@@ -81,7 +81,7 @@ def subjects_of(selection: Selection) -> list[Subject]:
     workflows = [each for each in app.startable if each in named and not why_not_pretended(each)]
     if selection.example and len(workflows) > 1:
         raise CannotStart("Say with --scenario which workflow the input is for.")
-    settings = {name: value for kit in app.kits for name, value in kit.settings("http://127.0.0.1:1").items()}
+    settings = {name: value for kit in app.kits for name, value in kit.settings(NOWHERE).items()}
     for workflow in workflows if not any(story.name == only for story in stories) else []:
         example = app.example(workflow, json.loads(selection.example or "null"))
         subjects.append(Subject.of_example(workflow, example, settings))

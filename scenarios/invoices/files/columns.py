@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from onceward.lowlevel import Invalid, fold
 
@@ -98,9 +99,14 @@ class Header:
             raise Invalid(f"In row {row}, {shown!r} could be with or without the tax. Map it to payable, or to line.")
         return cls(row, headings, places, payable_is_a_total=is_a_total_by_name(heading))
 
-    @property
+    @cached_property
     def width(self) -> int:
         return max(place for place, heading in enumerate(self.headings, 1) if heading.strip())
+
+    @cached_property
+    def amounts(self) -> dict[int, str]:
+        """By place, the name of each column that holds an amount."""
+        return {place: name for name, place in self.places.items() if name in ("payable", "line", "tax", "paid")}
 
     @property
     def unused(self) -> list[str]:

@@ -47,9 +47,10 @@ def _lines(text: str) -> Iterator[str]:
 
 def _split_amount(row: int, cells: list[str], header: Header) -> RowError | None:
     """In a row as long as the header, only a total that has no other amount beside it is suspect."""
-    amounts = {place: name for name, place in header.places.items() if name in ("payable", "line", "tax", "paid")}
-    for place, name in amounts.items() if not any(map(str.strip, cells[header.width :])) else ():
-        is_plausible = len(cells) == header.width and (name != "payable" or place + 1 in amounts)
+    if any(map(str.strip, cells[header.width :])):
+        return None
+    for place, name in header.amounts.items():
+        is_plausible = len(cells) == header.width and (name != "payable" or place + 1 in header.amounts)
         if not is_plausible and _SPLIT_AMOUNT.fullmatch(",".join(cells[place : place + 2]).strip()):
             cause = "seems to run on into the next cell; put quotes round an amount with a comma, or give it decimals"
             return RowError(row=row, column=name, cause=cause)

@@ -2,10 +2,12 @@
 
 import io
 import logging
-
-import pypdf
+from typing import TYPE_CHECKING
 
 from onceward.lowlevel import Invalid, TooLarge
+
+if TYPE_CHECKING:
+    from pypdf.generic import EmbeddedFile
 
 logging.getLogger("pypdf").setLevel(logging.CRITICAL)  # its warnings quote the file
 
@@ -15,6 +17,8 @@ _NAMES = {"factur-x.xml", "xrechnung.xml", "zugferd-invoice.xml"}
 
 
 def embedded_invoice(data: bytes) -> bytes | None:
+    import pypdf  # which is slow to load
+
     try:
         attached = list(pypdf.PdfReader(io.BytesIO(data)).attachment_list)
         # ZUGFeRD 1 has the same name in another case, and a file may hold both.
@@ -32,5 +36,5 @@ def embedded_invoice(data: bytes) -> bytes | None:
     return next(iter(contents), None)
 
 
-def _names(attachment: pypdf.generic.EmbeddedFile) -> set[str]:
+def _names(attachment: "EmbeddedFile") -> set[str]:
     return {str(attachment.name), str(attachment.alternative_name)}

@@ -21,18 +21,18 @@ def _settings(url: str) -> dict[str, str]:
 
 
 def _seed(stack: Stack, series: str) -> dict[str, str]:
-    def today(number: int, payable: str, **more: str) -> Json:
+    def numbered(number: int, payable: str, **more: str) -> Json:
         return invoice(f"{series}-{number}", payable) | more
 
     bodies = {
         "batch": [
-            today(1, "1250.00"),
-            today(2, "89.90", supplier="Contoso GmbH"),
-            today(3, "-40.00"),
-            today(4, "1.234"),
+            numbered(1, "1250.00"),
+            numbered(2, "89.90", supplier="Contoso GmbH"),
+            numbered(3, "-40.00"),
+            numbered(4, "1.234"),
         ],
-        "large invoice": today(5, "18400.00", description="Server rack"),
-        "unknown supplier": today(6, "310.00", supplier="Northwind Traders", description="Catering"),
+        "large invoice": numbered(5, "18400.00", description="Server rack"),
+        "unknown supplier": numbered(6, "310.00", supplier="Northwind Traders", description="Catering"),
     }
     clerk = stack.client("clerk", "invoices.submit")
     return {shows: clerk.start("invoices", body)["workId"] for shows, body in bodies.items()}
