@@ -14,6 +14,7 @@ REFERENCE = "claimedReference"
 
 REPORT_AFTER = timedelta(hours=1)
 LONGEST_PAUSE = timedelta(days=1)
+TOO_SLOW = "The sender was too slow to start."
 
 
 @dataclass(frozen=True)

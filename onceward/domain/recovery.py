@@ -5,11 +5,12 @@ from datetime import datetime, timedelta
 from typing import Any
 
 from onceward.domain import attention
-from onceward.domain.effects import LONGEST_PAUSE, Absent, Contract, Finding, NotTaken, Unknown, Untraceable
+from onceward.domain.effects import LONGEST_PAUSE, TOO_SLOW, Absent, Contract, Finding, NotTaken, Unknown, Untraceable
 from onceward.domain.records import Doubt, Effect, Resolution, Watermark
 from onceward.domain.work import Work, next_backoff
 
 _LONGEST_EXTRA_PAUSE = timedelta(minutes=10)
+_SLOW_STARTS_EXCUSED = 4
 _DID_IT_HAPPEN = (Resolution.HAPPENED, Resolution.DID_NOT_HAPPEN)
 
 
@@ -83,6 +84,8 @@ class Recovery:
         work.run.throttled = pause is not None
         if self.now + (pause or timedelta(0)) < work.budget_end(effect.created_at, self.contract.report_after):
             return
+        if answer.cause == TOO_SLOW and self._slow_starts <= _SLOW_STARTS_EXCUSED:
+            return  # a worker that was paused has used up the time, and the provider has not been asked
         if effect.watermark is Watermark.SENDING and not self.fenced:
             self._in_doubt(f"The provider keeps failing: {answer.cause}")
         else:
@@ -97,6 +100,10 @@ class Recovery:
             return
         self.work.resume_at(max(self._next_look, self._lands_by))
         self._in_doubt(f"Its repeat was refused, which says nothing of the first: {cause}")
+
+    @property
+    def _slow_starts(self) -> int:
+        return sum((entry.key, entry.note) == (self.effect.key, TOO_SLOW) for entry in self.work.timeline)
 
     @property
     def _timeout(self) -> timedelta:

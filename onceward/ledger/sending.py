@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from onceward.domain import drafts
 from onceward.domain.base import Json
-from onceward.domain.effects import Absent, Answer, Finding, NotTaken, Sent, Target, TwoStepTarget, Unknown
+from onceward.domain.effects import TOO_SLOW, Absent, Answer, Finding, NotTaken, Sent, Target, TwoStepTarget, Unknown
 from onceward.domain.journal import Journal, with_draft
 from onceward.domain.records import Watermark
 from onceward.domain.recovery import is_paused
@@ -106,9 +106,7 @@ class Sending[T]:
     async def _call(self, began: datetime, call: Callable[[], Awaitable[Answer]]) -> Answer:
         """Others count on no request leaving after the lease, however long this process was paused."""
         left = began + self._target.contract.timeout - utcnow()
-        return (
-            await self._ctx.ask(call(), left) if left > timedelta(0) else NotTaken("The sender was too slow to start.")
-        )
+        return await self._ctx.ask(call(), left) if left > timedelta(0) else NotTaken(TOO_SLOW)
 
     def _if_still(self, key: str, transition: Transition[T, None]) -> Transition[T, None]:
         def apply(work: Work[T], now: datetime) -> None:

@@ -6,7 +6,18 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from onceward.domain.effects import DRAFT, NOT_AFTER, Absent, Contract, NotTaken, Refused, Sent, Unknown, Untraceable
+from onceward.domain.effects import (
+    DRAFT,
+    NOT_AFTER,
+    TOO_SLOW,
+    Absent,
+    Contract,
+    NotTaken,
+    Refused,
+    Sent,
+    Unknown,
+    Untraceable,
+)
 from onceward.domain.journal import Journal
 from onceward.domain.problems import Invalid
 from onceward.domain.records import Doubt, Resolution, Watermark
@@ -252,3 +263,13 @@ def test_the_last_lookup_after_a_persons_word_is_never_skipped(failure):
 def test_a_word_that_contradicts_itself_is_refused():
     with pytest.raises(Invalid, match="says that it happened"):
         Word("item", Resolution.DID_NOT_HAPPEN, "Not there.", reference="BILL-1")
+
+
+def test_a_paused_worker_is_not_reported_as_a_failing_provider_unless_it_is_always_too_slow():
+    scene, reported = Scene(CONTRACTS["key"]), []
+    for _ in range(6):
+        assert scene.start()
+        scene.now += 2 * HOUR
+        scene.journal.end(scene.work, scene.now, str(scene.senders), NotTaken(TOO_SLOW))
+        reported.append(scene.work.attention is not None)
+    assert reported == [False] * 4 + [True] * 2
