@@ -1,4 +1,5 @@
 import asyncio
+from collections import defaultdict
 from datetime import datetime, timedelta
 from functools import partial
 
@@ -18,14 +19,16 @@ from onceward.lowlevel import (
     services,
     utcnow,
 )
-from scenarios.invoices import batch, flow
+from scenarios.invoices import backfill, batch, flow
+from scenarios.invoices.admitting import Arrival
 from scenarios.invoices.batch import BatchData, Slice, batches
-from scenarios.invoices.flow import InvoiceData
 from scenarios.invoices.invoice import Row, RowError
 from scenarios.invoices.phases import BatchPhase as Phase
+from scenarios.invoices.rules import Screening
+from scenarios.invoices.screening import screen
 
 SLICE_ROWS = 50
-SLICE_BYTES = 256 * 1024
+SLICE_BYTES = 320 * 1024
 """More than the longest row."""
 
 
@@ -33,30 +36,41 @@ SLICE_BYTES = 256 * 1024
 async def admit_rows(ctx: StepContext[BatchData]) -> None:
     """One slice. The next queues behind its invoices, so a batch never runs far ahead of the workers."""
     work, data = ctx.work, ctx.work.data
+    if not await backfill.has_caught_up():
+        await ctx.change(lambda work, now: work.resume_at(now + timedelta(seconds=1)))
+        return
     content = await services().documents.get(data.rows, data.offset, SLICE_BYTES)
     lines = content.split(b"\n")[:-1][:SLICE_ROWS]
     done = Slice(offset=data.offset, length=sum(map(len, lines)) + len(lines))
+    arrivals = [_arrival(work, index, line) for index, line in enumerate(lines, data.done)]
+    by_id: dict[str, list[tuple[Arrival, Screening]]] = defaultdict(list)
+    for arrival, found in zip(arrivals, await screen([each.to_screen for each in arrivals]), strict=True):
+        by_id[arrival.to_screen[0]].append((arrival, found))
 
-    async def admit(index: int, line: bytes) -> None:
-        row = Row.model_validate_json(line, context=STORED)
-        request = Submission(
-            input_id=f"{work.input_id}.{index}", by=work.requester, at=utcnow(), first_seen=work.created_at
-        )
-        invoice = InvoiceData.of(row, data.document)
-        new, again = flow.admit(invoice, request, place(work.id, index, row.row))
-        try:
-            child = await admission.enter(services().ledger, new, again)
-        except (Conflict, TooLarge) as problem:
-            done.conflicts.append(RowError(file=row.file, row=row.row, cause=f"{problem.detail} See {new.id}."))
-            return
-        if child.input_id == request.input_id:
-            done.admitted += 1
-            ctx.children.append(child)
-        else:
-            done.duplicates += 1
+    async def admit_in_order(namesakes: list[tuple[Arrival, Screening]]) -> None:
+        for arrival, found in namesakes:
+            try:
+                child = await arrival.admit(found, partial(admission.enter, services().ledger))
+            except (Conflict, TooLarge) as problem:
+                cause = f"{problem.detail} See {problem.members.get('workId', arrival.to_screen[0])}."
+                done.conflicts.append(RowError(file=arrival.row.file, row=arrival.row.row, cause=cause))
+                continue
+            if child.input_id == arrival.request.input_id:
+                done.admitted += 1
+                ctx.children.append(child)
+            else:
+                done.duplicates += 1
 
-    await asyncio.gather(*(admit(index, line) for index, line in enumerate(lines, data.done)))
+    await asyncio.gather(*map(admit_in_order, by_id.values()))
     await ctx.change(partial(batch.count, done=done))
+
+
+def _arrival(work: Work[BatchData], index: int, line: bytes) -> Arrival:
+    row = Row.model_validate_json(line, context=STORED)
+    request = Submission(
+        input_id=f"{work.input_id}.{index}", by=work.requester, at=utcnow(), first_seen=work.created_at
+    )
+    return Arrival(row, request, lambda _: work.data.document, place(work.id, index, row.row))
 
 
 @batches.activity(Phase.POSTING, gives=bool)

@@ -12,6 +12,7 @@ from temporalio.client import Client
 from temporalio.worker import UnsandboxedWorkflowRunner, Worker
 
 from activities.invoices import post_invoice, review
+from activities.suppliers import update_supplier
 from benchmarks.temporal_flow import InvoiceFlow
 from function_app import app as function_app
 from onceward.domain.checkpoint import Checkpoint, instance_id
@@ -36,12 +37,14 @@ async def extract(work_id: str) -> dict[str, Any]:
 
 @activity.defn
 async def validate(extracted: dict[str, Any]) -> str:
-    return rules().route(Invoice(**extracted), datetime.now(UTC).date())[0].value
+    invoice = Invoice(**extracted)
+    return rules().route(invoice, datetime.now(UTC).date(), rules().by_the_settings(invoice))[0].value
 
 
 @activity.defn
 async def read_decision(work_id: str) -> None:
-    await invoices.perform(review, await _record(work_id))
+    for step in (review, update_supplier):
+        await invoices.perform(step, await _record(work_id))
 
 
 @activity.defn

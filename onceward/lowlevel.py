@@ -19,9 +19,20 @@ from onceward.domain.effects import (
 )
 from onceward.domain.engine import Engine
 from onceward.domain.invariants import APPROVAL
+from onceward.domain.outcomes import Result
 from onceward.domain.pacing import LONGEST_SHARED_PAUSE
 from onceward.domain.people import Person, Verb
-from onceward.domain.problems import Conflict, Invalid, NotConfigured, NotFound, TooLarge, Unauthenticated, causes
+from onceward.domain.problems import (
+    Conflict,
+    Invalid,
+    NotConfigured,
+    NotFound,
+    TooLarge,
+    Unauthenticated,
+    Unavailable,
+    Unreadable,
+    causes,
+)
 from onceward.domain.records import Doubt, Effect, Interruption, Outcome, Resolution, Watermark
 from onceward.domain.resolutions import ABANDONED
 from onceward.domain.work import ID_PATTERN, State, Submission, Work, next_backoff
@@ -31,6 +42,7 @@ from onceward.ledger.inbox import Message
 from onceward.ledger.keys import place
 from onceward.ledger.locks import acquire_lock
 from onceward.ledger.records import AnyWork, Record, utcnow
+from onceward.ledger.register import Register, Update
 from onceward.runtime.children import cancel_children
 from onceward.runtime.driver import Driver, Tasks
 from onceward.runtime.engine import DurableEngine
@@ -71,7 +83,9 @@ __all__ = [
     "Outcome",
     "Person",
     "Record",
+    "Register",
     "Resolution",
+    "Result",
     "Sent",
     "State",
     "StateMachine",
@@ -84,7 +98,10 @@ __all__ = [
     "TwoStepTarget",
     "Unanswered",
     "Unauthenticated",
+    "Unavailable",
+    "Unreadable",
     "Untraceable",
+    "Update",
     "Verb",
     "Watermark",
     "Work",

@@ -1,11 +1,12 @@
 """Builders and helpers that the tests share."""
 
+import itertools
 import secrets
 import shutil
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import httpx
@@ -29,6 +30,7 @@ ALL_ROLES = [f"{scenario}.{verb}" for scenario in SCENARIOS for verb in Verb]
 APPS = [f"app{number}" for number in range(30)]
 MINUTE, HOUR, DAY = 60, 3600, 86_400
 T0 = datetime(2027, 1, 4, 9, tzinfo=UTC)
+_SERIALS = itertools.count()
 
 
 def unique(prefix="n"):
@@ -36,12 +38,14 @@ def unique(prefix="n"):
 
 
 def invoice(**fields):
+    """Each has its own date and amount, or it would be held as a likely duplicate."""
+    serial = next(_SERIALS)
     return {
         "supplier": "Acme Ltd",
         "number": unique("INV-"),
-        "issued": "2026-12-01",
+        "issued": str(datetime.now(UTC).date() - timedelta(days=serial % 700)),
         "currency": "EUR",
-        "payable": "120.00",
+        "payable": f"{100 + serial / 100:.2f}",
     } | fields
 
 

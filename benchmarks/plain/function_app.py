@@ -52,13 +52,15 @@ async def extract(_: task.ActivityContext, given: dict[str, Any]) -> Any:
 
 @app.activity_trigger(input_name="given")
 async def validate(_: task.ActivityContext, given: dict[str, Any]) -> str:
-    return rules().route(Invoice(**given), datetime.now(UTC).date())[0]
+    invoice = Invoice(**given)
+    return rules().route(invoice, datetime.now(UTC).date(), rules().by_the_settings(invoice))[0]
 
 
 @app.activity_trigger(input_name="given")
 async def post(_: task.ActivityContext, given: dict[str, Any]) -> bool:
     """One call, where the guarded flow makes three."""
-    reply = await _xero().call("PUT", {}, json={"Invoices": [books().bill(Invoice(**given))]})
+    bill = books().request_for(rules().bill(Invoice(**given), None))
+    reply = await _xero().call("PUT", "Invoices", {}, json={"Invoices": [bill]})
     if reply.status != 200:
         raise RuntimeError("not posted")
     return True

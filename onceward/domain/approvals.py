@@ -1,5 +1,6 @@
 """An approval gets one final decision: a person's before the deadline, or expiry from then on."""
 
+from collections.abc import Sequence
 from datetime import datetime, timedelta
 from typing import Any
 
@@ -78,6 +79,7 @@ def decide(
     outcome: Outcome,
     fingerprint: str,
     reason: str | None,
+    options: Sequence[str] = (),
 ) -> Decision:
     """Returns the decision that stands for this caller, which is another one if this came second or late.
 
@@ -98,7 +100,9 @@ def decide(
         raise Forbidden("You approved an earlier stage of this, so someone else must decide.")
     if outcome is Outcome.REVISED and not approval.revisable:
         raise Invalid("This can only be approved or rejected.", field="decision")
-    decision = Decision(outcome=outcome, at=now, by=caller.person, reason=reason)
+    if not set(options) <= approval.options.keys():
+        raise Invalid(f"The options of this approval are: {', '.join(approval.options) or 'none'}.", field="options")
+    decision = Decision(outcome=outcome, at=now, by=caller.person, reason=reason, options=sorted(set(options)))
     if now >= approval.deadline:
         decision = Decision(outcome=Outcome.EXPIRED, at=now)
     elif outcome is Outcome.APPROVED and len(approval.votes) + 1 < approval.people:

@@ -105,6 +105,8 @@ class Decision(Model):
     at: datetime
     by: Person | None = None
     reason: str | None = None
+    options: list[str] = optional([])
+    """Those of the approval's that this approver chose."""
 
 
 class Approval(Model):
@@ -116,6 +118,8 @@ class Approval(Model):
     fingerprint: str
     deadline: datetime
     revisable: bool = False
+    options: dict[str, str] = optional({})
+    """By name, what else an approver may choose to have done."""
     step: str = optional("review")
     """A later approval of the same step takes this one's place. Those of other steps are further stages."""
     people: int = optional(1)
@@ -129,6 +133,10 @@ class Approval(Model):
     @property
     def decisions(self) -> list[Decision]:
         return [*self.votes, *filter(None, [self.decision])]
+
+    def chose(self, option: str) -> bool:
+        """Whether any of its approvers did."""
+        return any(option in decision.options for decision in self.decisions)
 
 
 class Watermark(StrEnum):

@@ -1,5 +1,6 @@
 """Blobs, addressed by their work and their content. Storing one twice is harmless, and none can change."""
 
+from collections.abc import Container
 from contextlib import suppress
 from datetime import datetime
 
@@ -34,10 +35,12 @@ class Documents:
             raise NotFound("This document has passed its retention period.") from None
         return await download.readall()
 
-    async def purge(self, work_id: str, older_than: datetime) -> bool:
-        """Whether none is left. The condition spares one that a new input for the same work has just stored."""
+    async def purge(self, work_id: str, older_than: datetime, kept: Container[str] = ()) -> bool:
+        """Whether only the `kept` are left. The condition spares one that a new input has just stored."""
         container, spared = await self._ready(), False
         async for name in container.list_blob_names(name_starts_with=f"{work_id}/"):
+            if name in kept:
+                continue
             try:
                 with suppress(ResourceNotFoundError):
                     await container.delete_blob(name, if_unmodified_since=older_than)

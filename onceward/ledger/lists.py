@@ -4,13 +4,15 @@ import asyncio
 import heapq
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import islice
 
-from onceward.domain.kind import search_prefix
+from onceward.domain.kind import Kind, search_prefix
 from onceward.domain.problems import Unreadable
-from onceward.domain.work import State
-from onceward.ledger import keys
+from onceward.domain.work import State, Work
+from onceward.ledger import keys, table
+from onceward.ledger.encoding import decode
 from onceward.ledger.records import AnyWork, Ledger
 
 TALLY_PER_SHARD = 1000
@@ -54,6 +56,23 @@ async def search(ledger: Ledger, kinds: Sequence[str], business_key: str, limit:
         *(ledger.table.keys(shard, key, key + keys.END, limit=limit) for key in prefixes for shard in keys.SHARDS)
     )
     return await _load(ledger, sorted(keys.work_id_in(key) for shard in found for key in shard)[:limit])
+
+
+async def in_order[T](ledger: Ledger, kind: Kind[T], after: str, per_shard: int) -> tuple[list[Work[T]], str | None]:
+    """All readable work of a kind by its id, purged or not: some that come `after` an id, and where to go on from."""
+    prefix = keys.record(f"{kind.name}-")
+
+    async def texts(shard: str) -> dict[str, str]:
+        rows = ledger.table.scan(shard, max(prefix, keys.record(after)), prefix + keys.END, limit=per_shard)
+        return {keys.work_id_in(row["RowKey"]): table.text_of(row) async for row in rows}
+
+    shards = await asyncio.gather(*map(texts, keys.SHARDS))
+    last = min((max(shard) for shard in shards if len(shard) == per_shard), default=None)
+    works = []
+    for work_id, text in (each for shard in shards for each in shard.items() if each[0] <= (last or keys.END)):
+        with suppress(Unreadable):
+            works.append(decode(kind.record, work_id, text))
+    return works, last
 
 
 async def members(ledger: Ledger, group: str) -> list[Member]:

@@ -1,7 +1,7 @@
 """Purges the documents of work that finished long ago. Records and keys stay, since they refuse duplicates."""
 
 import asyncio
-from collections.abc import Container, Sequence
+from collections.abc import Callable, Container, Sequence
 from contextlib import aclosing, suppress
 from datetime import datetime
 from typing import TYPE_CHECKING, Any
@@ -26,11 +26,16 @@ def stays_purged[T](work: Work[T], change: Transition[T, None] | None) -> bool:
 
 
 async def purge(
-    ledger: Ledger, documents: "Documents", scenarios: Sequence[str], parents: Container[str], finished_before: datetime
+    ledger: Ledger,
+    documents: "Documents",
+    scenarios: Sequence[str],
+    parents: Container[str],
+    finished_before: datetime,
+    kept: Callable[[AnyWork], Container[str]] = lambda _: (),
 ) -> None:
     """Purged work leaves the list of done work, so no pass reads it again.
 
-    `parents` are the kinds whose documents are kept while any of their members is open.
+    `parents` are the kinds whose documents are kept while any of their members is open. `kept` gives those that stay.
     """
 
     def is_due(work: Work[Any]) -> bool:
@@ -45,7 +50,7 @@ async def purge(
         record = await ledger.open(work_id, AnyWork)
         members = await lists.members(ledger, work_id) if record.work.kind in parents else []
         needed = not is_due(record.work) or any(member.state is not State.DONE for member in members)
-        if not needed and await documents.purge(work_id, finished_before):
+        if not needed and await documents.purge(work_id, finished_before, kept(record.work)):
             await record.change(mark)
         return record.work.purged
 

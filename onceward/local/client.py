@@ -1,7 +1,7 @@
 """A client for the app's HTTP API, local or deployed."""
 
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cache
 from ssl import SSLContext
 from typing import Any
@@ -39,10 +39,13 @@ class Client:
         )
 
     def call(self, method: str, path: str, **options: Any) -> Json:
+        return dict(self.request(method, path, **options).json())
+
+    def request(self, method: str, path: str, **options: Any) -> httpx.Response:
         reply = self.http.request(method, path, **options)
         if not reply.is_success:
             raise Refusal(reply.status_code, reply.json() if "json" in reply.headers.get("content-type", "") else {})
-        return dict(reply.json())
+        return reply
 
     def start(self, starter: str, body: object = None, key: str | None = None, **options: Any) -> Json:
         return self.call("POST", starter, json=body, headers={"Idempotency-Key": key or str(uuid.uuid4())}, **options)
@@ -64,8 +67,10 @@ class Client:
             if not page["next"]:
                 return
 
-    def decide(self, approval: Json, decision: str = "approve", reason: str | None = None) -> Json:
-        verdict = {"decision": decision, "fingerprint": approval["fingerprint"], "reason": reason}
+    def decide(
+        self, approval: Json, decision: str = "approve", reason: str | None = None, options: Sequence[str] = ()
+    ) -> Json:
+        verdict = {"decision": decision, "fingerprint": approval["fingerprint"], "reason": reason, "options": options}
         return self.call("POST", f"approvals/{approval['id']}/decision", json=verdict)
 
     def resolve(self, item_id: str, resolution: str, reason: str, reference: str | None = None) -> Json:

@@ -1,7 +1,7 @@
 """An approval as a step."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from enum import Enum, auto
 from itertools import takewhile
@@ -46,6 +46,8 @@ class Review:
     """In place of the approval's own time."""
     subject: Json | None = None
     """What approvers are shown. Default: the input, and the result of each step that the approval's function takes."""
+    options: Mapping[str, str] = field(default_factory=dict)
+    """By name, a label for each thing that an approver may choose besides."""
 
 
 @dataclass(eq=False, kw_only=True)
@@ -75,7 +77,7 @@ class ApprovalStep(Step[None]):
             people=review.people,
             role=review.role,
         )
-        approval.revisable = review.feedback
+        approval.revisable, approval.options = review.feedback, dict(review.options)
 
     def look(self, work: Work[Any], now: datetime, key: str) -> datetime | None:
         if decision := approvals.read(work, now):

@@ -2,7 +2,7 @@
 
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Container, Sequence
 from datetime import datetime
 from itertools import takewhile
 from typing import Any
@@ -26,6 +26,7 @@ from onceward.runtime.step import Step
 type Probe = Callable[[], Awaitable[object]]
 type Witness[T] = Callable[[Work[T], str, Json], Awaitable[Finding]]
 type OnCancel[T] = Callable[[Work[T], datetime, Interruption], bool]
+type Keeper = Callable[[Json], Container[str]]
 
 OWN_PATHS = ("approvals", "attention", "console", "doctor", "health", "webhooks", "work")
 
@@ -55,6 +56,7 @@ class Definition[T](Kind[T], ABC):
         self.roles = [f"{scenario}.{verb}" for verb in Verb]
         self.steps: dict[str, Step[Any]] = {}
         self.checks: dict[str, Probe] = {}
+        self.kept_documents: Keeper = lambda _: ()
         self._requirements: list[Callable[[], object]] = []
         self._witness: Witness[T] | None = None
         self._on_cancel: OnCancel[T] | None = None
@@ -77,6 +79,11 @@ class Definition[T](Kind[T], ABC):
         """Decorates a transition that sees each cancel and withdrawal first, and returns True if it dealt with it."""
         self._on_cancel = transition
         return transition
+
+    def keeps(self, addresses: Keeper) -> Keeper:
+        """Decorates a function from a record's data, as JSON, to those of its documents that outlive retention."""
+        self.kept_documents = addresses
+        return addresses
 
     def require_settings(self) -> None:
         for group in self.settings:

@@ -1,6 +1,7 @@
 """The functions that every app gets: the sweeper, housekeeping, the probe and the pacer."""
 
 import asyncio
+from collections.abc import Container
 from contextlib import suppress
 
 import azure.durable_functions as df
@@ -10,7 +11,7 @@ from durabletask import task
 from onceward.domain.problems import Unavailable
 from onceward.domain.work import State
 from onceward.ledger import lists, retention
-from onceward.ledger.records import utcnow
+from onceward.ledger.records import AnyWork, utcnow
 from onceward.ledger.signals import signals
 from onceward.ledger.sweeper import Setback, Sweep
 from onceward.runtime.driver import RETRY, Tasks
@@ -66,6 +67,11 @@ async def _purge(registry: Registry, engine: DurableEngine) -> None:
     app = services()
     before = utcnow() - app.settings.retention
     parents = [name for name, workflow in registry.workflows.items() if workflow.keeps_documents_for_members]
-    await retention.purge(app.ledger, app.documents, registry.scenarios, parents, before)
+
+    def kept(work: AnyWork) -> Container[str]:
+        workflow = registry.workflows.get(work.kind)
+        return workflow.kept_documents(work.data) if workflow else ()
+
+    await retention.purge(app.ledger, app.documents, registry.scenarios, parents, before, kept)
     with suppress(Unavailable):
         await engine.purge(before)

@@ -7,7 +7,7 @@ from fastapi import APIRouter
 from pydantic import Field, model_validator
 
 from onceward.domain import approvals
-from onceward.domain.base import Model, Text
+from onceward.domain.base import Model, Name, Text
 from onceward.domain.people import Person
 from onceward.domain.problems import Conflict
 from onceward.domain.records import Approval, Decision, Outcome
@@ -29,6 +29,7 @@ class Verdict(Model):
     decision: Literal["approve", "reject", "revise"]
     fingerprint: Annotated[str, Field(max_length=64, description="That of the approval that you read")]
     reason: Text | None = None
+    options: Annotated[list[Name], Field(max_length=20, description="Of the approval's, those that you choose")] = []
 
     @model_validator(mode="after")
     def _explained(self) -> Self:
@@ -66,6 +67,7 @@ async def decide(approval_id: ItemId, verdict: Verdict) -> Decision:
             outcome=outcome,
             fingerprint=verdict.fingerprint,
             reason=verdict.reason,
+            options=verdict.options,
         ),
     )
     if decision.by is None:
@@ -73,6 +75,7 @@ async def decide(approval_id: ItemId, verdict: Verdict) -> Decision:
         raise Conflict(f"This approval {ended} before you decided.", decision=decision.as_json())
     if (decision.by.id, decision.outcome) != (caller.person.id, outcome):
         raise Conflict(f"{decision.by.name} decided first: {decision.outcome}.", decision=decision.as_json())
-    if decision.reason != verdict.reason:
-        raise Conflict("You have already decided, with another reason. That one stands.", decision=decision.as_json())
+    if (decision.reason, set(decision.options)) != (verdict.reason, set(verdict.options)):
+        stands = "You have already decided, with another reason or other options. That one stands."
+        raise Conflict(stands, decision=decision.as_json())
     return decision

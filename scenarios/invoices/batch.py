@@ -4,6 +4,7 @@ from datetime import datetime
 
 from onceward import Model, Workflow
 from onceward.lowlevel import Work, optional
+from scenarios.invoices.flow import source_file
 from scenarios.invoices.invoice import RowError
 
 
@@ -46,6 +47,7 @@ batches = Workflow(
     routes="scenarios.invoices.routes",
     keeps_documents_for_members=True,  # it holds the file that its invoices came in
 )
+batches.keeps(source_file)
 
 
 def count(work: Work[BatchData], now: datetime, *, done: Slice) -> None:

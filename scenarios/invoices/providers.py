@@ -6,6 +6,7 @@ from scenarios.invoices.books.tryton import Tryton
 from scenarios.invoices.books.xero import Xero
 from scenarios.invoices.rules import Rules
 from scenarios.invoices.settings import InvoiceSettings, TrytonSettings, XeroSettings
+from scenarios.invoices.supplier import Supplier
 
 
 @per_worker
@@ -18,14 +19,16 @@ def books() -> Accounting:
 @per_worker
 def rules() -> Rules:
     settings = InvoiceSettings.get()
+    listed = [Supplier(name=each) if isinstance(each, str) else each for each in settings.suppliers]
     return Rules(
         limits=settings.limits,
-        suppliers={fold(name): name for name in settings.suppliers},
+        second_limits=settings.second_limits,
+        suppliers={key: supplier for supplier in listed for key in supplier.keys},
         blocked=frozenset(map(fold, settings.blocked_suppliers)),
         review_period=settings.review_period,
+        taxes=books().taxes,
         pace=books().pace,
         buyers=frozenset(map(fold, settings.buyers)),
         payment_period=settings.payment_period,
         max_age=settings.max_age,
-        takes_accounts=settings.accounting == "xero",
     )

@@ -1,44 +1,43 @@
-"""The invoice starter, and the status of a batch."""
+"""The invoice starter, and what people can do with an invoice."""
 
 import asyncio
 import hashlib
-import io
 import json
-import re
-import zipfile
-from collections import Counter
-from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
 from fastapi import APIRouter, Query, Request, Response
 from starlette.datastructures import UploadFile
 
-from onceward.api import IdempotencyKey, Routes, Summary, accepted, admit, claim, current_caller
-from onceward.lowlevel import (
-    AnyWork,
-    Invalid,
-    Json,
-    NotFound,
-    State,
-    Submission,
-    Verb,
-    Work,
-    address_of,
-    digest,
-    lists,
-    services,
+from onceward.api import (
+    IdempotencyKey,
+    Routes,
+    Summary,
+    WorkId,
+    accepted,
+    admit,
+    claim,
+    current_caller,
+    current_engine,
+    operable,
 )
-from scenarios.invoices import flow
+from onceward.lowlevel import Invalid, NotFound, Submission, Unavailable, Verb, Work, address_of, digest, dispatch
+from scenarios.invoices import backfill, sources
+from scenarios.invoices.admitting import Arrival, reconsider
 from scenarios.invoices.batch import BatchData, batches
+from scenarios.invoices.batch_status import batch_details
+from scenarios.invoices.files.archive import archive, suffix_of
 from scenarios.invoices.files.cells import DateOrder, DecimalMark, Spelling
 from scenarios.invoices.files.columns import REQUIRED, mapping_of
 from scenarios.invoices.files.fields import MAX_ROWS
 from scenarios.invoices.files.reading import MAX_BYTES, Reading, Upload, read
 from scenarios.invoices.flow import InvoiceData, invoices
 from scenarios.invoices.invoice import Row
-from scenarios.invoices.phases import BatchPhase, InvoicePhase
+from scenarios.invoices.phases import BatchPhase
+from scenarios.invoices.screening import screen
 
+console = APIRouter()
 router = APIRouter(tags=["invoices"])
 
 _FILE = {"type": "string", "format": "binary"}
@@ -50,6 +49,11 @@ _BODY = {
     "application/pdf": {"schema": _FILE},
     "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet": {"schema": _FILE},
     "multipart/form-data": {"schema": {"type": "object", "properties": {"file": {"type": "array", "items": _FILE}}}},
+}
+_NEVER_RUN = {
+    "X-Content-Type-Options": "nosniff",
+    "Content-Security-Policy": "default-src 'none'; sandbox",
+    "Cache-Control": "no-store",
 }
 _LARGE = 50_000
 _READ_BY_0_2 = {*REQUIRED, "due", "description", "typeCode", "tax", "discrepancies"}
@@ -75,7 +79,7 @@ async def submit_invoices(
         raise Invalid(str(reading.errors[0]), errors=[error.as_json() for error in reading.errors[:100]])
     if reading.single:
         request = await claim(invoices.scenario, key, *_fingerprints(reading.rows[0]))
-        return accepted(await _admit_invoice(reading.source, reading.rows[0], request), response)
+        return accepted(await _admit_invoice(reading, request), response)
     contents = [hashlib.sha256(upload.data).hexdigest() for upload in uploads]
     request = await claim(batches.scenario, key, digest(contents, spelling.as_json()))
     return accepted(await _admit_batch(uploads, reading, request), response)
@@ -96,22 +100,32 @@ async def _uploads(http: Request) -> list[Upload]:
 
 def _fingerprints(row: Row) -> list[str]:
     """The second is the one under which 0.2.0, which read less, stored an idempotency key."""
-    left_out = {"tax"} if row.invoice.prepaid else set()
-    read_then = {name: value for name, value in row.invoice.as_json().items() if name in _READ_BY_0_2 - left_out}
-    return [digest(row.invoice.as_json(), row.content), digest(read_then)]
+    invoice, left_out = row.invoice.as_json(), {"tax"} if row.invoice.prepaid else set()
+    read_then = {name: value for name, value in invoice.items() if name in _READ_BY_0_2 - left_out}
+    could_be_sent_then = row.content or read_then == invoice
+    return [digest(invoice, row.content), *([digest(read_then)] if could_be_sent_then else [])]
 
 
-async def _admit_invoice(source: bytes | None, row: Row, request: Submission) -> Work[InvoiceData]:
-    documents = [source] if source else []
-    address = address_of(invoices.id(*row.invoice.identity), source) if source else None
-    work, again = flow.admit(InvoiceData.of(row, address), request)
-    return await admit(work, again, documents)
+async def _require_the_backfill() -> None:
+    if not await backfill.has_caught_up():
+        raise Unavailable("The invoices of an earlier release are still being indexed. Send the same request again.")
+
+
+async def _admit_invoice(reading: Reading, request: Submission) -> Work[InvoiceData]:
+    await _require_the_backfill()
+    documents = [archive(list(reading.own_files.values()), reading)] if reading.own_files else []
+    arrival = Arrival(
+        reading.rows[0], request, lambda work_id: address_of(work_id, documents[0]) if documents else None
+    )
+    (found,) = await screen([arrival.to_screen])
+    return await arrival.admit(found, partial(admit, documents=documents))
 
 
 async def _admit_batch(uploads: list[Upload], reading: Reading, request: Submission) -> Work[BatchData]:
+    upload = archive(uploads, reading)
     rows = b"".join(row.model_dump_json(exclude_defaults=True).encode() + b"\n" for row in reading.rows)
     errors = json.dumps([error.as_json() for error in reading.errors]).encode()
-    work_id, documents = batches.id(request.input_id), [_archive(uploads), rows, errors]
+    work_id, documents = batches.id(request.input_id), [upload, rows, errors]
     addresses = [address_of(work_id, content) for content in documents]
     unreadable = len({(error.file, error.row) for error in reading.errors})
     total = len(reading.rows) + unreadable
@@ -123,49 +137,35 @@ async def _admit_batch(uploads: list[Upload], reading: Reading, request: Submiss
     return await admit(work, documents=documents)
 
 
-def _archive(uploads: list[Upload]) -> bytes:
-    if len(uploads) == 1:
-        return uploads[0].data
-    content = io.BytesIO()
-    with zipfile.ZipFile(content, "w") as archive:
-        for number, upload in enumerate(uploads, 1):
-            archive.writestr(zipfile.ZipInfo(f"{number}-{re.sub(r'[^\w.-]', '_', upload.name or '')}"), upload.data)
-    return content.getvalue()
+@router.post("/invoices/{workId}/review", status_code=202)
+async def review_again(work_id: WorkId, response: Response, key: IdempotencyKey) -> Summary:
+    """For an invoice that was rejected by mistake, or has otherwise ended unposted. You then can't approve it."""
+    record = await operable(invoices, work_id, Verb.SUBMIT)
+    request = await claim(invoices.scenario, key, digest("review", work_id))
+    await _require_the_backfill()
+    (found,) = await screen([(work_id, record.work.data.invoice)])
+    await record.change(partial(reconsider, request=request, found=found))
+    if record.work.input_id == request.input_id:
+        await dispatch.start(current_engine.get(), record.work)
+    return accepted(record.work, response)
 
 
-async def batch_details(work: AnyWork) -> Json:
-    """Counts are live: an invoice that is approved after its batch was processed moves to `posted`."""
-    app, data = services(), BatchData.model_validate(work.data)
-    members = [member for member in await lists.members(app.ledger, work.id) if member.index < data.done]
-    errors: list[Json] = []
-    with suppress(NotFound):  # retention deletes the documents before it marks the record
-        errors = json.loads(await app.documents.get(data.errors)) if data.unreadable and not work.purged else []
-    if data.conflicts:
-        errors += [error for part in await app.ledger.attachments(work.id, "conflicts") for error in part["errors"]]
-    counts = Counter(member.state if member.state is State.ATTENTION else member.phase for member in members)
-    counts.update(
-        {
-            InvoicePhase.POSTED: data.admitted - len(members),
-            "duplicate": data.duplicates,
-            "error": data.unreadable + data.conflicts,
-            "queued": data.total - data.unreadable - data.done,
-        }
-    )
-    return {
-        "total": data.total,
-        "counts": dict(+counts),
-        "errors": errors,
-        "unusedColumns": data.unused_columns,
-        "held": [
-            {"row": member.row, "workId": member.work_id, "state": member.state, "phase": member.phase}
-            for member in members
-            if member.state is not State.RUNNING
-        ],
-    }
+@router.get("/invoices/{workId}/source", response_class=Response)
+@console.get("/invoices/{workId}/source")
+async def download_source(work_id: WorkId) -> Response:
+    """The invoice's own file or, for a row of a spreadsheet, the upload."""
+    data = (await operable(invoices, work_id, Verb.READ)).work.data
+    if not data.document:
+        raise NotFound("This invoice did not come in a file.")
+    content = await sources.content_of(data.document, data.own_file)
+    name = sources.file_name(data, data.own_file.suffix if data.own_file else suffix_of(content))
+    headers = _NEVER_RUN | {"Content-Disposition": f'attachment; filename="{name}"'}
+    return Response(content, media_type="application/octet-stream", headers=headers)
 
 
 ROUTES = Routes(
     router,
+    console=console,
     templates=Path(__file__).with_name("templates"),
     details={"batch": batch_details},
     body_limits={"/invoices": MAX_BYTES},

@@ -1,14 +1,20 @@
 """Whether an invoice is posted at once, reviewed or rejected."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from datetime import date, timedelta
 from decimal import Decimal
 from enum import StrEnum
 
-from onceward import Pace
-from onceward.lowlevel import fold
-from scenarios.invoices.invoice import PAYABLE_TYPES, Invoice
+from onceward import Model, Pace
+from onceward.lowlevel import fold, optional
+from scenarios.invoices.booking import Bill, bill_for
+from scenarios.invoices.invoice import CORRECTION, PAYABLE_TYPES, Invoice
+from scenarios.invoices.supplier import Supplier
+from scenarios.invoices.taxes import MIXED, Taxes, in_words
 from scenarios.invoices.terms import due_by
+
+BLOCKED = "The supplier is blocked."
 
 
 class Route(StrEnum):
@@ -17,84 +23,119 @@ class Route(StrEnum):
     REJECT = "reject"
 
 
+class Screening(Model):
+    """What the ledger knew when an invoice was admitted."""
+
+    supplier: Supplier | None = optional(None)
+    alike: list[str] = optional([])
+    """The ids of work that it may repeat."""
+    evidence: list[str] = optional([])
+    """What a reviewer is told of that work, and of any that it replaces."""
+    corrected_by: str | None = optional(None)
+    """In words, a correction of it that came first."""
+
+
 @dataclass(frozen=True)
 class Rules:
-    limits: dict[str, Decimal]
-    suppliers: dict[str, str]
-    """By folded name. The blocked ones are folded too."""
+    limits: Mapping[str, Decimal]
+    suppliers: Mapping[str, Supplier]
+    """Those in the settings, by each of their folded names. The blocked ones are folded too."""
     blocked: frozenset[str]
     review_period: timedelta
+    taxes: Taxes
     pace: Pace | None = None
+    second_limits: Mapping[str, Decimal] = field(default_factory=dict)
     buyers: frozenset[str] = frozenset()
     payment_period: timedelta = timedelta(days=30)
     max_age: timedelta = timedelta(days=730)
-    takes_accounts: bool = True
-    """Whether the books can be given an account by its code."""
 
-    def route(self, invoice: Invoice, today: date) -> tuple[Route, list[str]]:
-        if reasons := self._against(invoice):
+    def by_the_settings(self, invoice: Invoice) -> Screening:
+        """For an invoice that was not screened."""
+        return Screening(supplier=self.suppliers.get(fold(invoice.supplier)))
+
+    def route(self, invoice: Invoice, today: date, found: Screening) -> tuple[Route, list[str]]:
+        if reasons := self._against(invoice, found):
             return Route.REJECT, reasons
-        if reasons := self._doubts(invoice, today):
-            return Route.REVIEW, reasons
-        return Route.POST, []
-
-    def as_booked(self, invoice: Invoice) -> Invoice:
-        """The whole amount is booked, since the tax is on all of it. A prepayment is set against it in the books."""
-        notes = [
-            (invoice.description, invoice.description or ""),
-            (invoice.order, f"Order {invoice.order}"),
-            (invoice.direct_debit, "Collected by direct debit. Do not pay it."),
-            (invoice.prepaid, f"{invoice.prepaid} {invoice.currency} of it has been paid already."),
+        reasons = [
+            *found.evidence,
+            *self._about_the_parties(invoice, found.supplier),
+            *self._about_the_document(invoice, today, found.supplier),
+            *self._about_the_tax(self.bill(invoice, found.supplier)),
+            *invoice.discrepancies,
         ]
-        description = "\n".join(note for applies, note in notes if applies) or None
-        changes = {"payable": invoice.total, "prepaid": Decimal(0), "description": description}
-        return invoice.model_copy(
-            update=changes | {"due": _stated_due(invoice) or invoice.issued + self.payment_period}
+        return Route.REVIEW if reasons else Route.POST, reasons
+
+    def approvers(self, invoice: Invoice, supplier: Supplier | None) -> int:
+        return (
+            2 if self._is_over_the_second_limit(invoice) or (supplier and supplier.changes_its_account(invoice)) else 1
         )
 
-    def _against(self, invoice: Invoice) -> list[str]:
-        checks = [
-            (invoice.is_credit, "This is a credit note, which is never posted as a bill."),
-            (invoice.total == 0, "Nothing is payable."),
-            (invoice.is_test, "The document says that it is a test."),
-            (fold(invoice.supplier) in self.blocked, "The supplier is blocked."),
-        ]
-        return [reason for failed, reason in checks if failed]
+    def is_blocked(self, name: str, supplier: Supplier | None) -> bool:
+        return fold(name) in self.blocked or bool(supplier and (supplier.blocked or supplier.keys & self.blocked))
 
-    def _doubts(self, invoice: Invoice, today: date) -> list[str]:
-        limit = self.limits.get(invoice.currency)
-        checks = [
-            (limit is None, f"No limit is set for {invoice.currency}."),
-            (limit is not None and invoice.total > limit, f"The amount is over {limit} {invoice.currency}."),
-            (fold(invoice.supplier) not in self.suppliers, "The supplier is not known."),
-            (
-                invoice.type_code not in PAYABLE_TYPES,
-                f"Its document type is {invoice.type_code}, so it may correct or repeat another invoice.",
-            ),
+    def bill(self, invoice: Invoice, supplier: Supplier | None, beside: Sequence[str] = ()) -> Bill:
+        due = _stated_due(invoice) or invoice.issued + self._period(supplier) * (not invoice.is_credit)
+        return bill_for(invoice, self.taxes, due, supplier.account if supplier else None, beside)
+
+    def unmapped(self, bill: Bill) -> list[str]:
+        return list(dict.fromkeys(line.treatment for line in bill.lines if line.treatment not in self.taxes.codes))
+
+    def _period(self, supplier: Supplier | None) -> timedelta:
+        days = supplier.payment_days if supplier else None
+        return self.payment_period if days is None else timedelta(days=days)
+
+    def _is_over_the_second_limit(self, invoice: Invoice) -> bool:
+        """Once there is one, a currency without its own counts as over it."""
+        return bool(self.second_limits) and abs(invoice.total) > self.second_limits.get(invoice.currency, 0)
+
+    def _against(self, invoice: Invoice, found: Screening) -> list[str]:
+        return _that_apply(
+            (invoice.total == 0 and not invoice.is_correction, "Nothing is payable."),
+            (invoice.is_test, "The document says that it is a test."),
+            (self.is_blocked(invoice.supplier, found.supplier), BLOCKED),
+            (found.corrected_by, f"It has been corrected by {found.corrected_by}."),
+        )
+
+    def _about_the_parties(self, invoice: Invoice, supplier: Supplier | None) -> list[str]:
+        is_to_others = self.buyers and invoice.buyer and fold(invoice.buyer) not in self.buyers
+        return (supplier.news(invoice) if supplier else ["The supplier is not known."]) + _that_apply(
+            (is_to_others, f"It is addressed to {invoice.buyer}."),
+            (invoice.payee, f"It asks to be paid to {invoice.payee}, and not to the supplier."),
+        )
+
+    def _about_the_document(self, invoice: Invoice, today: date, supplier: Supplier | None) -> list[str]:
+        limit, total, currency = self.limits.get(invoice.currency), invoice.total, invoice.currency
+        is_unusual = not invoice.is_credit and invoice.type_code not in (*PAYABLE_TYPES, CORRECTION)
+        return _that_apply(
+            (limit is None, f"No limit is set for {currency}."),
+            (limit is not None and total > limit, f"The amount is over {limit} {currency}."),
+            (self._is_over_the_second_limit(invoice), "The amount takes two approvers."),
+            (invoice.is_credit, f"It is booked as a credit note of {abs(total)} {currency}."),
+            (invoice.is_correction, "It is a correction."),
+            (is_unusual, f"Its document type is {invoice.type_code}, so it may repeat another invoice."),
             (invoice.issued > today + timedelta(days=1), "It is dated in the future."),
             (
                 invoice.issued < today - self.max_age,
                 f"It is dated {invoice.issued}, over {self.max_age.days} days ago.",
             ),
+            (invoice.prepaid, f"Of its {total} {currency}, {invoice.prepaid} has been paid. The whole is booked."),
             (
-                bool(invoice.prepaid),
-                f"Of its {invoice.total} {invoice.currency}, {invoice.prepaid} has been paid. The whole is booked.",
+                invoice.terms and not (_stated_due(invoice) or invoice.is_credit),
+                f"Its terms give no due date that can be read, so it falls due in {self._period(supplier).days} days.",
             ),
-            (
-                bool(self.buyers and invoice.buyer and fold(invoice.buyer) not in self.buyers),
-                f"It is addressed to {invoice.buyer}.",
-            ),
-            (bool(invoice.payee), f"It asks to be paid to {invoice.payee}, and not to the supplier."),
-            (
-                bool(invoice.terms and not _stated_due(invoice)),
-                f"Its terms give no due date that can be read, so it would be due in {self.payment_period.days} days.",
-            ),
-            (
-                bool(invoice.account and not self.takes_accounts),
-                f"The books take no account by its code, so it would go to the usual one and not to {invoice.account}.",
-            ),
-        ]
-        return [reason for failed, reason in checks if failed] + invoice.discrepancies
+        )
+
+    def _about_the_tax(self, bill: Bill) -> list[str]:
+        then = f"it would be booked as {self.taxes.otherwise}" if self.taxes.otherwise else "it can't be posted yet"
+        unmapped = self.unmapped(bill)
+        is_mixed = MIXED not in unmapped and any(line.treatment == MIXED for line in bill.lines)
+        return [f"No tax type is set for {in_words(name)}, so {then}." for name in unmapped] + _that_apply(
+            (is_mixed, f"It states {in_words(MIXED)}.")
+        )
+
+
+def _that_apply(*checks: tuple[object, str]) -> list[str]:
+    return [reason for applies, reason in checks if applies]
 
 
 def _stated_due(invoice: Invoice) -> date | None:

@@ -4,8 +4,10 @@ from typing import Annotated, Literal
 
 from pydantic import Field, PositiveInt
 
-from onceward import Duration, Secret, Settings, Url
+from onceward import Duration, Name, Secret, Settings, Url
 from onceward.lowlevel import BaseUrl
+from scenarios.invoices.supplier import Supplier
+from scenarios.invoices.taxes import Treatment
 from scenarios.shared.money import Currency
 
 
@@ -16,8 +18,10 @@ class InvoiceSettings(Settings, env_prefix="ONCEWARD_INVOICES_"):
     """Where bills are posted. Change it only while no invoice is being posted."""
     limits: dict[Currency, Decimal] = {}
     """The most that is posted without review, by currency, as JSON: `{"EUR": "5000"}`."""
-    suppliers: list[str] = []
-    """Known suppliers, as a JSON list of names. Others are reviewed."""
+    second_limits: dict[Currency, Decimal] = {}
+    """The most that one approver can pass, likewise. Once it is set, a currency that it lacks always takes two."""
+    suppliers: list[Name | Supplier] = []
+    """Known suppliers, as a JSON list of names or of [records](invoices.md#suppliers). Others are reviewed."""
     blocked_suppliers: list[str] = []
     """Suppliers whose invoices are rejected."""
     buyers: list[str] = []
@@ -28,6 +32,10 @@ class InvoiceSettings(Settings, env_prefix="ONCEWARD_INVOICES_"):
     """An invoice that is dated further back is reviewed."""
     review_period: Duration = timedelta(days=30)
     """How long a review may take before it expires."""
+    attach_sources: bool = True
+    """Whether an invoice's own file is attached to its bill."""
+    keep_sources: bool = True
+    """Whether the files that invoices came in outlive the retention period."""
 
 
 class XeroSettings(Settings, env_prefix="ONCEWARD_XERO_"):
@@ -39,8 +47,10 @@ class XeroSettings(Settings, env_prefix="ONCEWARD_XERO_"):
     """Its secret."""
     account_code: str
     """The expense account that bills are coded to."""
+    tax_types: dict[Treatment, str] = {}
+    """Tax types by [treatment](invoices.md#tax), as JSON: `{"S 20": "INPUT2", "none": "NONE"}`."""
     tax_type: str | None = None
-    """The tax rate's code, such as `NONE`. Default: the account's. An e-invoice's own tax amount is kept."""
+    """The tax type of an invoice that states no tax and, after review, of any treatment that is not mapped."""
     tenant_id: str | None = None
     """The organisation, if the connection reaches more than one."""
     status: Literal["AUTHORISED", "SUBMITTED", "DRAFT"] = "AUTHORISED"
@@ -72,6 +82,8 @@ class TrytonSettings(Settings, env_prefix="ONCEWARD_TRYTON_"):
     """The id of the account that suppliers are owed on."""
     expense_account: int
     """The id of the account that bills are coded to."""
+    taxes: dict[Treatment, int | None] = {}
+    """The ids of taxes by [treatment](invoices.md#tax), with null for no tax, as JSON: `{"S 19": 4, "O": null}`."""
     timeout: Duration = timedelta(seconds=20)
     """How long to wait for a draft to be made, or posted."""
     settle: Duration = timedelta(minutes=2)

@@ -2,7 +2,7 @@
 
 from onceward import Model
 from onceward.lowlevel import optional
-from scenarios.invoices.invoice import Invoice
+from scenarios.invoices.invoice import Invoice, OwnFile
 
 _OLD_XML = "xml"
 HEADLINE = ("issued", "currency", "payable")
@@ -13,8 +13,10 @@ _DETAILS = {
     "account": "account",
     "order": "order",
     "paid": "prepayment",
+    "vat_id": "VAT id",
+    "corrects": "corrected number",
 }
-_UNREAD_BY_0_2 = ("tax", "account", "order", "paid")
+_UNREAD_BY_0_2 = ("tax", "account", "order", "paid", "vat_id", "corrects")
 _OWN_TO_A_SYNTAX = {"description": "description", "type_code": "type"}
 
 
@@ -22,6 +24,7 @@ class Version(Model):
     invoice: Invoice
     document: str | None = None
     """The address of the file that it came in."""
+    own_file: OwnFile | None = optional(None)
     content: str | None = optional(None)
     """See `Row.content`."""
     is_from_fields: bool = optional(False)
@@ -51,6 +54,8 @@ def changes(known: Version, sent: Version, *, replaceable: bool) -> list[str]:
         found += [words for name, words in _OWN_TO_A_SYNTAX.items() if getattr(old, name) != getattr(new, name)]
     elif replaceable and not sent.syntax and new.description not in (None, old.description):
         found.append("description")
+    if not (found or known.syntax or sent.syntax) and old.lines and new.lines and old.lines != new.lines:
+        found.append("lines")
     if not found and _says_more(known, sent, replaceable):
         found.append("other details")
     return found

@@ -1,6 +1,6 @@
 """Exact amounts in ISO 4217 currencies."""
 
-from decimal import Decimal
+from decimal import ROUND_HALF_UP, Decimal
 from typing import Annotated
 
 from iso4217 import Currency as Iso4217
@@ -28,12 +28,14 @@ def _currency(text: str) -> str:
 Currency = Annotated[str, AfterValidator(_currency)]
 
 
-def exact(amount: Decimal, currency: str) -> Decimal:
-    """The amount with its currency's decimals. It is never rounded."""
+def rounded(amount: Decimal, currency: str) -> Decimal:
     if not amount.is_finite() or amount.copy_abs() >= LIMIT:
         raise ValueError(f"must be a number below {LIMIT:,}")
-    places = decimals(currency)
-    scaled = amount.quantize(Decimal(1).scaleb(-places))
-    if scaled != amount:
-        raise ValueError(f"{str(amount)[:40]} has more decimals than {currency} allows ({places})")
+    return amount.quantize(Decimal(1).scaleb(-decimals(currency)), ROUND_HALF_UP)
+
+
+def exact(amount: Decimal, currency: str) -> Decimal:
+    """The amount with its currency's decimals. It is never rounded."""
+    if (scaled := rounded(amount, currency)) != amount:
+        raise ValueError(f"{str(amount)[:40]} has more decimals than {currency} allows ({decimals(currency)})")
     return scaled

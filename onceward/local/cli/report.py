@@ -59,6 +59,8 @@ def _describe(status: Json) -> None:
         waits = f"Waits for {approval['owner']} until {approval['deadline'][:16]} UTC."
         out.print(plain(" ".join([waits, *approval["reasons"]])))
         out.print(f"Fingerprint {approval['fingerprint']}")
+        for name, label in approval.get("options", {}).items():
+            out.print(plain(f"--option {name}: {label}"))
     if item := status["attention"]:
         out.print(f"{item['kind']} ({item['reason']}). {plain(item['known'])}\n{item['check']}")
         if effect := status["effects"].get(item["effect"]):

@@ -1,5 +1,6 @@
 """Verbs for the people who approve and operate."""
 
+from collections.abc import Sequence
 from itertools import islice
 from typing import Annotated
 
@@ -15,6 +16,7 @@ app = typer.Typer()
 
 Fingerprint = Annotated[str | None, typer.Option(help="That of the approval that you read. Default: show it and ask.")]
 Yes = Annotated[bool, typer.Option("--yes", help="Don't ask.")]
+Option = Annotated[list[str] | None, typer.Option(help="One of the approval's options, to choose it too.")]
 Reason = Annotated[str, typer.Option()]
 
 
@@ -49,24 +51,34 @@ def list_work(
 
 
 def _decide(
-    session: Session, work_id: str, decision: str, reason: str | None, fingerprint: str | None, yes: bool
+    session: Session,
+    work_id: str,
+    decision: str,
+    reason: str | None,
+    fingerprint: str | None,
+    yes: bool,
+    options: Sequence[str] = (),
 ) -> None:
     approval = session.client.status(work_id.partition(".")[0])["approval"]
     if approval is None:
         raise Conflict(f"{work_id} has never waited for a decision.")
     if not (fingerprint or yes or approval["decision"]):
-        print_facts(approval["subject"] | {"held because": approval["reasons"]}, errors)
+        print_facts(
+            approval["subject"] | {"held because": approval["reasons"], "options": approval.get("options")}, errors
+        )
         typer.confirm(f"{decision.title()} this?", abort=True, err=True)
     seen = {"id": work_id if "." in work_id else approval["id"], "fingerprint": fingerprint or approval["fingerprint"]}
-    decided = session.client.decide(seen, decision, reason)
+    decided = session.client.decide(seen, decision, reason, options)
     print_json(decided) if session.as_json else out.print(f"{decided['outcome'].title()}.")
 
 
 @app.command()
 @connected("approver")
-def approve(session: Session, work_id: WorkId, fingerprint: Fingerprint = None, yes: Yes = False) -> None:
+def approve(
+    session: Session, work_id: WorkId, fingerprint: Fingerprint = None, yes: Yes = False, option: Option = None
+) -> None:
     """Approve what a piece of work waits for."""
-    _decide(session, work_id, "approve", None, fingerprint, yes)
+    _decide(session, work_id, "approve", None, fingerprint, yes, option or [])
 
 
 @app.command()

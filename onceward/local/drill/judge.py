@@ -75,12 +75,13 @@ class Tally:
         self.recorded = Counter(name for name, _ in self.effects)
 
     def findings(self, also_allowed: Sequence[str] = ()) -> dict[str, list[str]]:
-        allowed = self.expected | Counter(also_allowed)
+        allowed, unreviewed = self.expected | Counter(also_allowed), set(self._story.unreviewed(self._actor))
+        early = {name for name, at in self.effects if at < self._actor.decided_at} - unreviewed
         return {
             "duplicates": [name for name in (self.recorded - allowed).elements() if name in allowed],
             "lost": list((self.expected - self.recorded).elements()),
             "unauthorised": [
-                *(name for name, at in self.effects if name not in allowed or at < self._actor.decided_at),
+                *(name for name, _ in self.effects if name not in allowed or name in early),
                 *filter(None, (self._story.forbidden(self._actor, entry) for entry in self._entries)),
             ],
         }

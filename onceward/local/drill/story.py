@@ -117,6 +117,8 @@ class Story:
     scene: Scene | None = None
     forbidden: Callable[[Actor, Json], str | None] = lambda _actor, _entry: None
     """Says what is wrong with an entry of the log, if its effect was not authorised as it happened."""
+    unreviewed: Callable[[Actor], Iterable[str]] = lambda _actor: ()
+    """Those of the expected effects that rightly come before the story's decision."""
     correct: Callable[[Actor], object] | None = None
     """A change that a person makes at any moment of a simulation. It must leave `expected` true."""
     undoing: Sequence[str] = ()

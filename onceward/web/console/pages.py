@@ -82,7 +82,7 @@ async def work_page(work_id: WorkId, before: Annotated[int | None, Query(ge=1, l
 
 def _body[M: Model](model: type[M], **fields: Any) -> M:
     try:
-        return model.model_validate({name: value for name, value in fields.items() if value.strip()})
+        return model.model_validate({name: value for name, value in fields.items() if str(value).strip()})
     except ValidationError as error:
         raise RequestValidationError(error.errors()) from None
 
@@ -92,10 +92,15 @@ def _back_to(item_id: str) -> Response:
 
 
 @router.post("/approvals/{id}", dependencies=FROM_OUR_FORM)
-async def decide(approval_id: ItemId, decision: Field, fingerprint: Field, reason: Field = "") -> Response:
-    await approvals.decide(
-        approval_id, _body(approvals.Verdict, decision=decision, fingerprint=fingerprint, reason=reason)
-    )
+async def decide(
+    approval_id: ItemId,
+    decision: Field,
+    fingerprint: Field,
+    reason: Field = "",
+    options: Annotated[list[str] | None, Form()] = None,
+) -> Response:
+    verdict = _body(approvals.Verdict, decision=decision, fingerprint=fingerprint, reason=reason, options=options or [])
+    await approvals.decide(approval_id, verdict)
     return _back_to(approval_id)
 
 

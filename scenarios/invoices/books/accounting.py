@@ -1,24 +1,55 @@
 """The port for accounting systems."""
 
+from collections.abc import Sequence
+from datetime import date
 from typing import Protocol
 
 from onceward import Pace
-from onceward.lowlevel import Json, TwoStepTarget
-from scenarios.invoices.invoice import Invoice
+from onceward.lowlevel import Answer, Contract, Finding, Json, TwoStepTarget
+from scenarios.invoices.booking import Bill
+from scenarios.invoices.taxes import Taxes
+
+
+class Attachments(Protocol):
+    """A request has the `billId`, whether that `isCredit`, and the file's `name`. The receipt's `id` is the file's."""
+
+    @property
+    def contract(self) -> Contract: ...
+
+    @property
+    def max_bytes(self) -> int: ...
+
+    async def attach(self, request: Json, content: bytes) -> Answer: ...
+
+    async def find(self, request: Json) -> Finding: ...
 
 
 class Accounting(TwoStepTarget, Protocol):
-    """Makes a draft, then posts it as a bill. The receipt's `id` is the bill's."""
+    """Makes a draft, then posts it as a bill or a credit note. The receipt's `id` is the bill's."""
 
     @property
     def pace(self) -> Pace | None: ...
+
+    @property
+    def taxes(self) -> Taxes: ...
+
+    @property
+    def attachments(self) -> Attachments: ...
 
     async def ping(self) -> None:
         """Reads something, or raises `Unanswered`."""
         ...
 
-    def bill(self, invoice: Invoice) -> Json:
+    def request_for(self, bill: Bill) -> Json:
         """The request that the journal freezes."""
+        ...
+
+    def reversal_of(self, request: Json, number: str, day: date, beside: Sequence[str]) -> Json:
+        """The request for a credit note that offsets, line by line, what another request posted."""
+        ...
+
+    async def stands(self, bill_id: str) -> bool:
+        """False if someone has voided it."""
         ...
 
 

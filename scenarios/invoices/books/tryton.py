@@ -1,25 +1,26 @@
-"""Supplier invoices in Tryton.
+"""Supplier invoices and credit notes in Tryton.
 
 Tryton has no idempotency key. A bill is made as a draft, with the posting key in its comment, and the draft's id is
 then posted. A search reads the database itself, so an empty one is conclusive.
 """
 
-import base64
-import json
+import hashlib
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from datetime import timedelta
 from decimal import Decimal
-from typing import Any
 
 from onceward import Refused, Unknown
-from onceward.http import Http, Reply, beforehand, decided
+from onceward.http import Http, beforehand
 from onceward.lowlevel import DRAFT, Absent, Answer, Contract, Finding, Json, Leftovers, Sent, Unanswered, fold
+from scenarios.invoices.booking import Bill
+from scenarios.invoices.books import tryton_documents as documents
 from scenarios.invoices.books.accounting import work_of
-from scenarios.invoices.invoice import Invoice
+from scenarios.invoices.books.tryton_api import INVOICES, TrytonApi, amount_in, as_decimal, cause_of
+from scenarios.invoices.books.tryton_attachments import TrytonAttachments
 from scenarios.invoices.settings import TrytonSettings
+from scenarios.invoices.taxes import NONE, UNSTATED, Taxes
 
-_INVOICES = "account.invoice"
 _UNPOSTED = ("draft", "validated")
 _FIELDS = (
     *("state", "move", "comment", "party.name"),
@@ -28,55 +29,60 @@ _FIELDS = (
 _UNCONFIRMED = "Tryton left it unposted, as it does when a second person must confirm."
 
 
-def _encoded(value: object) -> str:
-    return base64.urlsafe_b64encode(json.dumps(value).encode()).decode()
-
-
-def _date(text: str) -> Json:
-    return {"__class__": "date", **dict(zip(("year", "month", "day"), map(int, text.split("-")), strict=True))}
-
-
 class Tryton:
     pace = None
     draft_life = timedelta(days=1)
     """Its key never expires. A draft that comes later still stays, and Tryton refuses to post it."""
+    reversal_of = staticmethod(documents.reversal_of)
 
     def __init__(self, settings: TrytonSettings, http: Http) -> None:
-        self._settings, self._http = settings, http
+        self._settings, self._api = settings, TrytonApi(settings, http)
         check = "In Tryton, look under Supplier Invoices for this reference, with the key in its comment."
         self.contract = Contract(
             settings.timeout, check, fenced=True, looks_first=True, conclusive_after=settings.settle
         )
+        self.taxes = Taxes({NONE: None, **settings.taxes, UNSTATED: None})  # Tryton's taxes come on top of a price
+        self.attachments = TrytonAttachments(self._api, settings.timeout)
 
     async def ping(self) -> None:
-        if not await self._search("company.company", [["id", "=", self._settings.company]]):
+        if not await self._api.search("company.company", [["id", "=", self._settings.company]]):
             raise Unknown("Tryton has no such company.")
 
-    def bill(self, invoice: Invoice) -> Json:
-        accounts = self._settings.model_dump(include={"company", "journal", "payable_account", "expense_account"})
-        return invoice.as_json() | accounts
+    def request_for(self, bill: Bill) -> Json:
+        return documents.request_for(bill, self._settings)
 
     async def draft(self, key: str, request: Json) -> Answer:
-        fields = await beforehand(self._fields(key, request))
+        fields = await beforehand(documents.fields_for(self._api, key, request))
         if isinstance(fields, Refused):
             return fields
-        reply = await self._call("POST", _INVOICES, json=fields)
-        return Sent({"id": str(reply.json()["id"])}) if reply.status == 200 else Refused(_cause(reply))
+        reply = await self._api.call("POST", INVOICES, json=fields)
+        return Sent({"id": str(reply.json()["id"])}) if reply.status == 200 else Refused(cause_of(reply))
 
     async def send(self, key: str, request: Json) -> Answer:
-        found = await beforehand(self.leftovers(key, request))
+        numbered = await beforehand(self._numbered(request))
         try:
-            for stray in set(found.drafts) - {request[DRAFT]}:  # Tryton posts neither of two that are alike
-                await self.discard(stray)
+            for stray in set(_leftovers(numbered, key, request).drafts) - {request[DRAFT]}:
+                await self.discard(stray)  # Tryton posts neither of two that are alike
+            namesakes = _namesakes(numbered, key, request)
+            if namesakes and all(_is_expected(each, request) for each in namesakes):
+                await self._accept_the_likeness(request[DRAFT])
             return await self._post(key, request)
         except Unanswered as unanswered:  # whichever call it was, an earlier one may have posted the draft
             return Unknown(unanswered.cause)
 
+    async def _accept_the_likeness(self, draft_id: str) -> None:
+        """Tryton warns of a second invoice with one party and reference, by a name that it makes like this."""
+        record = hashlib.md5(f"{INVOICES},{draft_id}".encode(), usedforsecurity=False).hexdigest()
+        await self._api.call("POST", "res.user.warning/skip", [204], json={"name": f"{record}.invoice_similar"})
+
     async def _post(self, key: str, request: Json) -> Answer:
         draft_id, cause = request[DRAFT], "Someone has cancelled or deleted the draft in Tryton."
-        if await self._search(_INVOICES, [["id", "=", int(draft_id)], ["state", "in", _UNPOSTED]]):
-            reply = await self._call("POST", f"{_INVOICES}/{draft_id}/post", statuses=[200, 400, 403], json={})
-            cause = _UNCONFIRMED if reply.status == 200 else _cause(reply)
+        if draft := await self._unposted(draft_id):
+            if (total := await self._state_the_taxes(draft, request)) == documents.total_of(request):
+                reply = await self._api.call("POST", f"{INVOICES}/{draft_id}/post", [200, 400, 403], json={})
+                cause = _UNCONFIRMED if reply.status == 200 else cause_of(reply)
+            else:
+                cause = f"With its taxes, Tryton makes the total {total}, and not {documents.total_of(request)}."
         # The books are asked, since a 200 may have posted nothing and a 400 may be about posting twice.
         found = await self.leftovers(key, request)
         if draft_id in found.final:
@@ -86,95 +92,82 @@ class Tryton:
         # Deleting the draft is what keeps an earlier request from posting it after all.
         return Refused(cause) if await self.discard(draft_id) else Unknown(cause)
 
+    async def _unposted(self, draft_id: str) -> Json | None:
+        domain = [["id", "=", int(draft_id)], ["state", "in", _UNPOSTED]]
+        return next(iter(await self._api.search(INVOICES, domain, "total_amount", "taxes.tax", "taxes.amount")), None)
+
+    async def _state_the_taxes(self, draft: Json, request: Json) -> Decimal:
+        """Tryton works each tax out, and keeps another amount if it is given one. Returns the total then."""
+        stated, total = documents.taxes_of(request), amount_in(draft["total_amount"])
+        for tax_id, amount in stated.items():
+            rows = [row for row in draft["taxes"] if row["tax"] == tax_id]
+            if rows and (more := amount - sum(amount_in(row["amount"]) for row in rows)):
+                change = {"amount": as_decimal(amount_in(rows[0]["amount"]) + more)}
+                reply = await self._api.call("PUT", f"account.invoice.tax/{rows[0]['id']}", json=change)
+                total += more if reply.status == 200 else 0
+        return total
+
     async def discard(self, draft_id: str) -> bool:
         """Tryton refuses this for an invoice that is posted."""
-        if not await self._search(_INVOICES, [["id", "=", int(draft_id)]]):
+        if not await self._api.search(INVOICES, [["id", "=", int(draft_id)]]):
             return True
-        return (await self._call("DELETE", f"{_INVOICES}/{draft_id}", statuses=[204, 400, 403])).status == 204
+        return (await self._api.call("DELETE", f"{INVOICES}/{draft_id}", [204, 400, 403])).status == 204
+
+    async def stands(self, bill_id: str) -> bool:
+        return bool(await self._api.search(INVOICES, [["id", "=", int(bill_id)], ["state", "!=", "cancelled"]]))
 
     async def look_up(self, key: str, request: Json) -> Finding:
-        invoices = await self._numbered(request)
-        ours = [invoice for invoice in invoices if _carries(invoice, key)]
+        numbered = await self._numbered(request)
+        ours = [invoice for invoice in numbered if _carries(invoice, work_of(key))]
         for invoice in filter(_is_posted, ours):
-            if str(invoice["id"]) == request.get(DRAFT) or _matches(invoice, request):
+            if str(invoice["id"]) == request.get(DRAFT) or documents.says_the_same(invoice, request):
                 return Sent({"id": str(invoice["id"])})
         drafts = [invoice for invoice in ours if not _is_posted(invoice)]
         current = [invoice for invoice in drafts if invoice["comment"] == key]
-        supplier = fold(request["supplier"])
-        theirs = [each for each in invoices if each not in ours and fold(each["party"]["name"]) == supplier]
+        theirs = [each for each in _namesakes(numbered, key, request) if not _is_expected(each, request)]
         return Absent(
             drafts=_ids(current),
             outdated=_ids(invoice for invoice in drafts if invoice not in current),
-            lookalikes=_ids([*filter(_is_posted, ours), *(each for each in theirs if each["state"] != "cancelled")]),
+            lookalikes=_ids([*filter(_is_posted, ours), *theirs]),
         )
 
     async def leftovers(self, key: str, request: Json) -> Leftovers:
-        ours = [invoice for invoice in await self._numbered(request) if _carries(invoice, key)]
-        return Leftovers(
-            drafts=[str(invoice["id"]) for invoice in ours if not _is_posted(invoice)],
-            final=[
-                str(invoice["id"])
-                for invoice in filter(_is_posted, ours)
-                if invoice["state"] != "cancelled" or str(invoice["id"]) == request.get(DRAFT)
-            ],
-        )
+        return _leftovers(await self._numbered(request), key, request)
 
     async def _numbered(self, request: Json) -> list[Json]:
         """Oldest first, whatever the case of the number."""
         number = re.sub(r"[%_\\]", r"\\\g<0>", request["number"])
         domain = [["type", "=", "in"], ["company", "=", request["company"]], ["reference", "ilike", number]]
-        return sorted(await self._search(_INVOICES, domain, *_FIELDS), key=lambda invoice: invoice["id"])
-
-    async def _fields(self, key: str, request: Json) -> Json | Refused:
-        parties = await self._search("party.party", [["name", "=", request["supplier"]]], "addresses.invoice")
-        currencies = await self._search("currency.currency", [["code", "=", request["currency"]]])
-        if len(parties) != 1 or not parties[0]["addresses"] or not currencies:
-            return Refused("Tryton needs exactly one party of this name, with an address, and the currency.")
-        shared = {"company": request["company"], "currency": currencies[0]["id"]}
-        line = {
-            "account": request["expense_account"],
-            "description": request.get("description", ""),
-            "quantity": 1,
-            "unit_price": {"__class__": "Decimal", "decimal": request["payable"]},
-        }
-        return shared | {
-            "type": "in",
-            "party": parties[0]["id"],
-            "invoice_address": max(parties[0]["addresses"], key=lambda address: address["invoice"])["id"],
-            "journal": request["journal"],
-            "account": request["payable_account"],
-            "reference": request["number"],
-            "comment": key,
-            "invoice_date": _date(request["issued"]),
-            "payment_term_date": _date(request.get("due") or request["issued"]),
-            "lines": [["create", [shared | line]]],
-        }
-
-    async def _search(self, model: str, domain: list[Any], *fields: str) -> list[Json]:
-        query = [("d", _encoded(domain)), *(("f", field) for field in ("id", *fields))]
-        return list((await self._call("GET", model, statuses=[200], params=query)).json())
-
-    async def _call(self, method: str, path: str, statuses: Sequence[int] = (200, 400), **options: Any) -> Reply:
-        settings = self._settings
-        headers = {"Authorization": f"Bearer {settings.key.get_secret_value()}", "Accept": "application/json"}
-        headers["X-Tryton-Context"] = _encoded({"company": settings.company})
-        url = f"{settings.url}/rest/model/{path}"
-        return await decided(self._http.call(method, url, telling=statuses, headers=headers, **options), *statuses)
+        return sorted(await self._api.search(INVOICES, domain, *_FIELDS), key=lambda invoice: invoice["id"])
 
 
-def _carries(invoice: Json, key: str) -> bool:
-    return (invoice["comment"] or "").startswith(work_of(key))
+def _leftovers(numbered: list[Json], key: str, request: Json) -> Leftovers:
+    ours = [invoice for invoice in numbered if _carries(invoice, work_of(key))]
+    return Leftovers(
+        drafts=[str(invoice["id"]) for invoice in ours if not _is_posted(invoice)],
+        final=[
+            str(invoice["id"])
+            for invoice in filter(_is_posted, ours)
+            if invoice["state"] != "cancelled" or str(invoice["id"]) == request.get(DRAFT)
+        ],
+    )
 
 
-def _matches(invoice: Json, request: Json) -> bool:
-    pairs = [
-        (Decimal(invoice["total_amount"]["decimal"]), Decimal(request["payable"])),
-        (invoice["currency"]["code"], request["currency"]),
-        (invoice["invoice_date"], _date(request["issued"])),
-        (invoice["payment_term_date"], _date(request.get("due") or request["issued"])),
-        ([line["description"] or "" for line in invoice["lines"]], [request.get("description", "")]),
-    ]
-    return invoice["state"] != "cancelled" and all(theirs == ours for theirs, ours in pairs)
+def _namesakes(numbered: list[Json], key: str, request: Json) -> list[Json]:
+    """The supplier's other invoices of this number."""
+    others = (invoice for invoice in numbered if not _carries(invoice, work_of(key)))
+    return [invoice for invoice in others if fold(invoice["party"]["name"]) == fold(request["supplier"])]
+
+
+def _is_expected(namesake: Json, request: Json) -> bool:
+    """It is cancelled, or is a credit note beside its invoice, or an approver has seen it."""
+    is_of_another_kind = (amount_in(namesake["total_amount"]) < 0) != (documents.total_of(request) < 0)
+    was_seen = any(_carries(namesake, f"{work_id}-") for work_id in request.get("beside", []))
+    return namesake["state"] == "cancelled" or is_of_another_kind or was_seen
+
+
+def _carries(invoice: Json, start_of_key: str) -> bool:
+    return (invoice["comment"] or "").startswith(start_of_key)
 
 
 def _ids(invoices: Iterable[Json]) -> tuple[str, ...]:
@@ -183,10 +176,3 @@ def _ids(invoices: Iterable[Json]) -> tuple[str, ...]:
 
 def _is_posted(invoice: Json) -> bool:
     return bool(invoice["move"]) and invoice["state"] not in _UNPOSTED
-
-
-def _cause(reply: Reply) -> str:
-    if reply.status == 403:  # it has no body; a wrong key gets 401
-        return "Tryton forbids the posting: the journal's period is closed, or the key's user lacks the right."
-    error = reply.json()
-    return f"{error.get('message', '')} {error.get('description', '')}".strip()[:500]

@@ -1,4 +1,4 @@
-"""Calls to Xero's Invoices endpoint: signing in, and staying inside its limits."""
+"""Calls to Xero's accounting API: signing in, and staying inside its limits."""
 
 import asyncio
 import time
@@ -7,9 +7,9 @@ from typing import Any
 
 from aiohttp import encode_basic_auth
 
-from onceward import NotTaken
+from onceward import NotTaken, Refused, Unknown
 from onceward.http import Http, Reply, decided
-from onceward.lowlevel import LONGEST_SHARED_PAUSE, Unanswered
+from onceward.lowlevel import LONGEST_SHARED_PAUSE, Json, Unanswered
 from scenarios.invoices.settings import XeroSettings
 
 CONCURRENT_CALLS = 5
@@ -22,7 +22,15 @@ class XeroApi:
         self._signing_in = asyncio.Lock()
         self._calls = asyncio.Semaphore(CONCURRENT_CALLS if settings.calls_per_minute else 100)
 
-    async def call(self, method: str, query: dict[str, str], key: str | None = None, **options: Any) -> Reply:
+    async def read(self, path: str, listed_as: str, query: dict[str, str] | None = None) -> list[Json]:
+        reply = await self.call("GET", path, query or {})
+        if reply.status != 200:
+            raise Unknown(f"HTTP {reply.status}.")
+        return list(reply.json()[listed_as])
+
+    async def call(
+        self, method: str, path: str, query: dict[str, str], key: str | None = None, **options: Any
+    ) -> Reply:
         """A reply with the status 200 or 400. Anything else raises `Unanswered`."""
         # These waits end well before the journal's timeout, which would have to count as an unknown outcome.
         try:
@@ -35,16 +43,16 @@ class XeroApi:
         headers |= {"Idempotency-Key": key} if key else {}
         headers |= {"xero-tenant-id": self._settings.tenant_id} if self._settings.tenant_id else {}
         try:
-            return await self._unless_paused(method, params=query, headers=headers, **options)
+            return await self._unless_paused(method, path, params=query, headers=headers, **options)
         finally:
             self._calls.release()
 
-    async def _unless_paused(self, method: str, **options: Any) -> Reply:
+    async def _unless_paused(self, method: str, path: str, **options: Any) -> Reply:
         """The pacer hears of a 429 only after the step that got it, when this worker may have more calls lined up."""
         if (left := self._paused_until - time.monotonic()) > 0:
             raise NotTaken("Xero has asked for a pause.", timedelta(seconds=left))
         try:
-            return await decided(self._http.call(method, f"{self._settings.url}/Invoices", **options), 200, 400)
+            return await decided(self._http.call(method, f"{self._settings.url}/{path}", **options), 200, 400)
         except Unanswered as unanswered:
             match unanswered:
                 case NotTaken(pause=None):
@@ -71,3 +79,17 @@ class XeroApi:
                 grant = reply.json()
                 self._token, self._token_expires = grant["access_token"], time.monotonic() + grant["expires_in"] - 60
             return self._token
+
+
+def refusal(reply: Reply) -> Refused | Unknown:
+    """What a 400 means."""
+    body = reply.json()
+    if body.get("Type") == "ValidationException":
+        return Refused(errors_in(body["Elements"]))
+    if body.get("Type") == "PostDataInvalidException":
+        return Refused(body["Message"][:1000])  # such as a currency that Xero doesn't know
+    return Unknown(f"HTTP {reply.status}.")
+
+
+def errors_in(elements: list[Json]) -> str:
+    return " ".join(error["Message"] for element in elements for error in element.get("ValidationErrors", []))[:1000]

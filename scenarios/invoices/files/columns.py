@@ -10,7 +10,7 @@ from onceward.lowlevel import Invalid, fold
 LONGEST_KEYWORD = 100
 IGNORE = "ignore"
 REQUIRED = ("supplier", "number", "issued", "currency", "payable")
-FIELDS = (*REQUIRED, "due", "description", "type", "tax", "account", "order", "paid")
+FIELDS = (*REQUIRED, "due", "description", "type", "tax", "account", "order", "paid", "vat_id", "iban", "corrects")
 OF_TABLES = ("line", "status")
 
 _HEADINGS = {
@@ -32,6 +32,9 @@ _HEADINGS = {
     "account": ("accountcode glaccount glcode expenseaccount nominalcode sachkonto",),
     "order": ("ordernumber ponumber purchaseorder po bestellnummer",),
     "paid": ("amountpaid invoiceamountpaid prepaid",),
+    "vat_id": ("vatid vatno vatnumber suppliervatid suppliervatnumber ustid ustidnr",),
+    "iban": ("bankaccount supplieriban supplierbankaccount",),
+    "corrects": ("correctedinvoice originalinvoice originalinvoicenumber",),
     "line": ("lineamount linetotal linenet",),
     "status": (),
 }
@@ -59,7 +62,7 @@ def meaning(heading: str, mapping: Mapping[str, str]) -> tuple[int, str] | None:
     bare = _bare(heading)
     if mapped := next((name for given, name in mapping.items() if _bare(given) == bare), None):
         return None if mapped == IGNORE else (-1, mapped)
-    return _MEANINGS.get(bare)
+    return _MEANINGS.get(bare) or _MEANINGS.get(bare.replace("#", ""))
 
 
 def is_a_total_by_name(heading: str) -> bool:

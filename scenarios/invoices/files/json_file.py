@@ -18,7 +18,7 @@ class _Pairs(list[tuple[str, object]]):
 
 
 def read_json(text: str, spelling: Spelling) -> Iterator[Parsed]:
-    # Counted first, since parsing makes an object of each. An invoice has at most twelve members.
+    # Counted first, since parsing makes an object of each. An invoice has at most fifteen members.
     if text.count(",") > MAX_COMMAS or text.count("[") + text.count("{") > MAX_COMMAS:
         raise TooLarge(f"This JSON holds more than {MAX_ROWS:,} invoices could need. Split the file.")
     try:

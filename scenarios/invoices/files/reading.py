@@ -42,8 +42,8 @@ class Reading:
     errors: list[RowError] = field(default_factory=list)
     single: bool = False
     """One e-invoice or one JSON object, which needs no batch."""
-    source: bytes | None = None
-    """The file that a single invoice came in, unless its record says it all."""
+    own_files: dict[int, Upload] = field(default_factory=dict)
+    """By the place of a row among `rows`, the e-invoice or PDF that it came in."""
     unused: list[str] = field(default_factory=list)
     """The headings of columns that nothing was read from."""
 
@@ -60,7 +60,7 @@ def read(uploads: Sequence[Upload], spelling: Spelling) -> Reading:
             if upload in pdfs and (not single or embedded_invoice(pdfs[upload].data)):
                 raise Invalid("A PDF goes with one JSON object only if it holds no e-invoice. Send one or the other.")
             reading.single = single and len(uploads) - len(pdfs) == 1
-            reading.source = pdfs[upload].data if upload in pdfs else None if _is_json(upload.data) else upload.data
+            own_file = pdfs.get(upload, upload if single and not _is_json(upload.data) else None)
             in_file = []
             for parsed in parsed_rows:
                 if (count := count + bool(parsed)) > MAX_ROWS:
@@ -68,6 +68,8 @@ def read(uploads: Sequence[Upload], spelling: Spelling) -> Reading:
                 in_file.append(parsed)
             if not any(in_file):
                 raise Invalid("There is no invoice in this file.")
+            if own_file and isinstance(in_file[0], Row):
+                reading.own_files[len(reading.rows)] = own_file
         except Invalid as problem:
             # A file that breaks off is refused whole: which of its rows are intact can't be known.
             in_file = [[RowError(row=0, cause=problem.detail)]]
@@ -80,9 +82,13 @@ def read(uploads: Sequence[Upload], spelling: Spelling) -> Reading:
 
 def _without_contradictions(in_file: list[Parsed]) -> Iterator[Parsed]:
     """An export with a row for each line of an invoice would otherwise have one line posted as the whole bill."""
-    first: dict[tuple[str, ...], Row] = {}
+    first: dict[tuple[object, ...], Row] = {}
     clashes = {}
-    rows = [(parsed, parsed.invoice.identity) for parsed in in_file if isinstance(parsed, Row)]
+    rows = [
+        (parsed, (*parsed.invoice.identity, *parsed.invoice.distinction))
+        for parsed in in_file
+        if isinstance(parsed, Row)
+    ]
     for row, identity in rows:
         earlier = first.setdefault(identity, row)
         if earlier is not row and earlier.invoice != row.invoice:

@@ -3,8 +3,9 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
+from functools import partial
 
-from onceward.lowlevel import Invalid, TooLarge
+from onceward.lowlevel import Invalid, Json, TooLarge
 from scenarios.invoices.files.cells import Spelling
 from scenarios.invoices.files.columns import REQUIRED, Header, keyword, names_in
 from scenarios.invoices.files.fields import MAX_ROWS, Parsed, read_fields
@@ -43,9 +44,10 @@ def find_header[T](candidates: Iterable[tuple[int, Sequence[str], T]], mapping: 
 
 def read_table(table: Table, spelling: Spelling) -> Iterator[Parsed]:
     header, rows = table.header, _rows(table)
+    read = partial(_read, header, spelling)
     if "line" not in header.places:
         for row, cells in rows:
-            yield [cells] if isinstance(cells, RowError) else _read(row, cells, header, spelling)
+            yield [cells] if isinstance(cells, RowError) else read(row, cells)
         return
     invoices: dict[tuple[str, ...], list[tuple[int, dict[str, Cell]]]] = {}
     for row, cells in rows:
@@ -59,9 +61,7 @@ def read_table(table: Table, spelling: Spelling) -> Iterator[Parsed]:
     if (stray := next(unnamed, None)) and "payable" not in header.places:
         raise Invalid(f"Row {stray} has no supplier or number, and with no total to check, any invoice could lack it.")
     for lines in invoices.values():
-        yield joined(
-            lines, lambda row, cells: _read(row, cells, header, spelling), "payable" in header.places, spelling
-        )
+        yield joined(lines, read, "payable" in header.places, spelling)
 
 
 def _rows(table: Table) -> Iterator[tuple[int, dict[str, Cell] | RowError]]:
@@ -93,7 +93,9 @@ def _is_filler(cells: Sequence[Cell] | RowError, header: Header) -> bool:
     )
 
 
-def _read(row: int, cells: Mapping[str, Cell], header: Header, spelling: Spelling) -> Parsed:
+def _read(
+    header: Header, spelling: Spelling, row: int, cells: Mapping[str, Cell], lines: Sequence[Json] = ()
+) -> Parsed:
     if (status := keyword(str(cells.get("status", "")))) in _VOID:
         return [RowError(row=row, column="status", cause=f"is {status}")]
-    return read_fields(row, cells, spelling, payable_is_a_total=header.payable_is_a_total)
+    return read_fields(row, cells, spelling, payable_is_a_total=header.payable_is_a_total, lines=lines)

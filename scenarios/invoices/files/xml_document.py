@@ -61,6 +61,27 @@ _TERMS: dict[str, tuple[str, str | None, str | None]] = {
         "PaymentMeans/PayeeFinancialAccount/ID",
         f"{_SETTLEMENT}/SpecifiedTradeSettlementPaymentMeans/PayeePartyCreditorFinancialAccount/IBANID",
     ),
+    "other account": (
+        "BT-84",
+        None,
+        f"{_SETTLEMENT}/SpecifiedTradeSettlementPaymentMeans/PayeePartyCreditorFinancialAccount/ProprietaryID",
+    ),
+    "corrects": (
+        "BT-25",
+        "BillingReference/InvoiceDocumentReference/ID",
+        f"{_SETTLEMENT}/InvoiceReferencedDocument/IssuerAssignedID",
+    ),
+    "tax registration": (
+        "BT-31",
+        "AccountingSupplierParty/Party/PartyTaxScheme",
+        f"{_AGREEMENT}/SellerTradeParty/SpecifiedTaxRegistration/ID",
+    ),
+    "breakdown": ("BG-23", "TaxTotal/TaxSubtotal", f"{_SETTLEMENT}/ApplicableTradeTax"),
+    # These four are inside a breakdown.
+    "taxable": ("BT-116", "TaxableAmount", "BasisAmount"),
+    "its tax": ("BT-117", "TaxAmount", "CalculatedAmount"),
+    "category": ("BT-118", "TaxCategory/ID", "CategoryCode"),
+    "rate": ("BT-119", "TaxCategory/Percent", "RateApplicablePercent"),
     "lines": ("BT-106", "LegalMonetaryTotal/LineExtensionAmount", f"{_SUMS}/LineTotalAmount"),
     "allowances": ("BT-107", "LegalMonetaryTotal/AllowanceTotalAmount", f"{_SUMS}/AllowanceTotalAmount"),
     "charges": ("BT-108", "LegalMonetaryTotal/ChargeTotalAmount", f"{_SUMS}/ChargeTotalAmount"),
@@ -89,13 +110,30 @@ class Document:
     root: Element
     currency: str = ""
 
-    def texts(self, term: str) -> list[str]:
-        """A term's values, less any in another currency (the tax total may be repeated in one)."""
+    @property
+    def is_a_credit_note(self) -> bool:
+        return self.root.tag.endswith("}CreditNote")
+
+    def nodes(self, term: str, within: Element | None = None) -> list[Element]:
         _, ubl, cii = _TERMS[term]
         path = cii if _ROOTS[self.root.tag] else ubl
-        nodes = self.root.iterfind(_in_any_namespace(path)) if path else ()
-        found = [node for node in nodes if node.get("currencyID", self.currency) == self.currency]
+        if path and self.is_a_credit_note:
+            path = path.replace("InvoiceLine/", "CreditNoteLine/")
+        return (self.root if within is None else within).findall(_in_any_namespace(path)) if path else []
+
+    def texts(self, term: str, within: Element | None = None) -> list[str]:
+        """A term's values, less any in another currency (the tax total may be repeated in one)."""
+        found = [node for node in self.nodes(term, within) if node.get("currencyID", self.currency) == self.currency]
         return [text for node in found if (text := (node.text or "").strip())]
+
+    def vat_id(self) -> str | None:
+        """The supplier's other registrations are for other taxes."""
+        for node in self.nodes("tax registration"):
+            if node.get("schemeID") == "VA":
+                return (node.text or "").strip() or None
+            if node.findtext("{*}TaxScheme/{*}ID", "").strip().upper() == "VAT":
+                return node.findtext("{*}CompanyID", "").strip() or None
+        return None
 
     def first(self, *terms: str) -> str | None:
         return next((text for term in terms for text in self.texts(term)), None)
@@ -137,8 +175,8 @@ class Document:
             raise Invalid(f"This e-invoice has {problem} {term} ({_TERMS[term][0]}) in its currency.", field=term)
         return values.pop()
 
-    def total(self, term: str) -> Decimal:
-        return sum((amount(term, text) for text in self.texts(term)), Decimal(0))
+    def total(self, term: str, within: Element | None = None) -> Decimal:
+        return sum((amount(term, text) for text in self.texts(term, within)), Decimal(0))
 
 
 def _in_any_namespace(path: str) -> str:

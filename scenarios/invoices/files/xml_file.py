@@ -1,24 +1,45 @@
 """What is read from an e-invoice."""
 
 import re
+from dataclasses import dataclass
 from datetime import date
 from decimal import Decimal
 
-from onceward.lowlevel import Invalid, fold
+from onceward.lowlevel import Invalid, Json, fold
 from scenarios.invoices.files.cells import Spelling, read_date
 from scenarios.invoices.files.fields import MAX_CELL, Parsed, validated
 from scenarios.invoices.files.xml_document import Document, amount, parse
-from scenarios.invoices.invoice import COMMERCIAL, CREDIT_NOTE, MAX_DESCRIPTION
+from scenarios.invoices.invoice import COMMERCIAL, CREDIT_NOTE, MAX_CORRECTED, MAX_DESCRIPTION
+from scenarios.invoices.taxes import treatment
 
 _DIRECT_DEBITS = {"49", "59"}
 """In UNTDID 4461."""
 _CENT = Decimal("0.01")
 
 
+@dataclass(frozen=True)
+class _Rate:
+    """The sum of all lines, allowances and charges that are taxed alike."""
+
+    net: Decimal
+    tax: Decimal
+    category: str | None
+    percent: Decimal
+
+    def as_a_line(self) -> Json:
+        name = treatment(self.category[:20], self.percent) if self.category else None
+        return {"amount": self.net, "tax": self.tax, "treatment": name}
+
+    def doubts(self) -> list[str]:
+        """By BR-CO-17, as loosely as the standard's own validator checks it."""
+        is_off = abs(self.net * self.percent / 100 - self.tax) > 1
+        return [f"A tax of {self.tax} is not {self.percent.normalize():f}% of {self.net}."] * is_off
+
+
 def read_xml(data: bytes) -> Parsed:
     document = Document(parse(data))
     document.currency = document.one("currency")
-    credit, payable = document.root.tag.endswith("CreditNote"), amount("payable", document.one("payable"))
+    payable, rates = amount("payable", document.one("payable")), _rates(document)
     supplier = document.one(
         "trading name" if not document.texts("supplier") and document.texts("trading name") else "supplier"
     )
@@ -26,6 +47,7 @@ def read_xml(data: bytes) -> Parsed:
         document.first("payee"),
         {fold(name[:255]) for name in (supplier, *document.texts("trading name"))},
     )
+    accounts = document.texts("account") or document.texts("other account")
     fields = {
         "supplier": supplier,
         "number": document.one("number"),
@@ -37,14 +59,17 @@ def read_xml(data: bytes) -> Parsed:
         "prepaid": document.total("gross") - payable if _is_minimal(document) else document.total("prepaid"),
         "tax": _tax(document) if document.texts("tax") else None,
         "description": " ".join("; ".join(document.texts("item")).split())[:MAX_DESCRIPTION] or None,
-        "type_code": CREDIT_NOTE if credit else document.first("type") or COMMERCIAL,
-        "bank_accounts": sorted({"".join(account.upper().split()) for account in document.texts("account")}),
+        "type_code": CREDIT_NOTE if document.is_a_credit_note else document.first("type") or COMMERCIAL,
+        "bank_accounts": sorted({"".join(each.upper().split()) for each in accounts}),
+        "vat_id": _shortened(document.vat_id(), 255),
+        "lines": [rate.as_a_line() for rate in rates],
+        "corrects": [number[:255] for number in dict.fromkeys(document.texts("corrects"))][:MAX_CORRECTED],
         "direct_debit": bool(_DIRECT_DEBITS.intersection(document.texts("means"))),
         "order": _shortened(document.first("order"), 255),
         "buyer": _shortened(document.first("buyer", "buyer's trading name"), 255),
         "payee": _shortened(payee, 255) if payee and fold(payee[:255]) not in own_names else None,
         "is_test": document.first("test") in ("true", "1"),
-        "discrepancies": [] if credit else _discrepancies(document),
+        "discrepancies": _discrepancies(document, rates) + [doubt for rate in rates for doubt in rate.doubts()],
     }
     return validated(1, fields, document.content)
 
@@ -65,6 +90,23 @@ def _tax(document: Document) -> Decimal:
     return sum({amount("tax", text) for text in document.texts("tax")}, Decimal(0))
 
 
+def _rates(document: Document) -> list[_Rate]:
+    """Without any that are in another currency, stated twice, or of nothing."""
+    rates = (
+        _Rate(
+            document.total("taxable", node),
+            document.total("its tax", node),
+            next(iter(document.texts("category", node)), None),
+            document.total("rate", node),
+        )
+        for node in document.nodes("breakdown")
+        if document.texts("taxable", node)
+    )
+    found = [rate for rate in rates if rate.net or rate.tax]
+    adds_up = sum(rate.net for rate in found) == document.total("net")
+    return found if adds_up else list(dict.fromkeys(found))
+
+
 def _profile(document: Document) -> str:
     return (document.first("profile") or "").lower().rpartition(":")[2]
 
@@ -74,8 +116,8 @@ def _is_minimal(document: Document) -> bool:
     return _profile(document) == "minimum" and bool(document.texts("gross"))
 
 
-def _discrepancies(document: Document) -> list[str]:
-    """The standard's rules BR-CO-10, 13, 15 and 16, as far as the document's profile has their terms.
+def _discrepancies(document: Document, rates: list[_Rate]) -> list[str]:
+    """The standard's rules BR-CO-10 and 13 to 16, as far as the document's profile has their terms.
 
     The extended profile allows a cent for each line, and XRechnung's extension adds what is owed to others.
     """
@@ -88,6 +130,9 @@ def _discrepancies(document: Document) -> list[str]:
         sums += [("Gross, prepaid and rounding", owed, "payable", total("payable"))]
     if _profile(document) not in ("minimum", "basicwl"):
         sums = [("The lines", sum(lines, Decimal(0)), "line total", total("lines")), *sums]
+    if rates:
+        sums += [("The amounts at each rate", sum((rate.net for rate in rates), Decimal(0)), "net", total("net"))]
+        sums += [("The taxes at each rate", sum((rate.tax for rate in rates), Decimal(0)), "tax", _tax(document))]
     tolerance = _CENT * len(lines) * (_profile(document) == "extended")
     return [
         f"{parts} add up to {computed}, but the {name} amount is {stated}."

@@ -12,7 +12,7 @@ from scenarios.invoices.files.reading import MAX_BYTES, Upload, read
 from scenarios.invoices.invoice import Invoice
 
 app = typer.Typer(
-    help="Check and submit invoice files: JSON, CSV, .xlsx, UBL, CII or hybrid PDF.", no_args_is_help=True
+    help="Invoices, from JSON, CSV, .xlsx, UBL, CII or hybrid PDF; and their suppliers.", no_args_is_help=True
 )
 verbs = typer.Typer()
 verbs.add_typer(app, name="invoices")
@@ -53,7 +53,8 @@ def check(
 
 def _notes(invoice: Invoice) -> list[str]:
     notes = {
-        "Credit note: will be rejected.": invoice.is_credit,
+        "Credit note: will be reviewed.": invoice.is_credit,
+        f"Corrects {', '.join(invoice.corrected_numbers)}: will be reviewed.": invoice.is_correction,
         "Test: will be rejected.": invoice.is_test,
         f"{invoice.prepaid} has been paid besides.": invoice.prepaid,
     }
@@ -76,3 +77,51 @@ def submit(
     spelling = {"dateOrder": date_order, "decimalMark": decimal_mark, "column": column}
     work = session.client.start("invoices", key=key, files=parts, params={k: v for k, v in spelling.items() if v})
     report(session, work["workId"], watch=watch)
+
+
+@app.command()
+@connected("requester")
+def review(session: Session, work_id: str, key: Key = None) -> None:
+    """Send an invoice that ended unposted for review again."""
+    report(session, session.client.start(f"invoices/{work_id}/review", key=key)["workId"])
+
+
+@app.command()
+@connected("approver")
+def source(session: Session, work_id: str, file: Annotated[Path, typer.Argument(dir_okay=False)]) -> None:
+    """Save the file that an invoice came in."""
+    if file.exists():
+        raise typer.BadParameter("It exists already.", param_hint="FILE")
+    file.write_bytes(session.client.request("GET", f"invoices/{work_id}/source").content)
+
+
+@app.command()
+@connected("requester")
+def suppliers(session: Session) -> None:
+    """List the known suppliers."""
+    found = list(session.client.items("invoices/suppliers"))
+    rows = [
+        (each["name"], each["vatId"] or "", " ".join(each.get("bankAccounts", [])), "blocked" * each.get("blocked", 0))
+        for each in found
+    ]
+    print_json(found) if session.as_json else print_table(["Name", "VAT id", "Bank accounts", ""], rows)
+
+
+@app.command()
+@connected("requester")
+def supplier(
+    session: Session,
+    name: str,
+    spelling: Annotated[list[str] | None, typer.Option(help="Give each that it is to have.")] = None,
+    vat_id: str | None = None,
+    bank_account: Annotated[list[str] | None, typer.Option(help="Give each that it is to have.")] = None,
+    payment_days: int | None = None,
+    account: str | None = None,
+    blocked: Annotated[bool | None, typer.Option("--block/--unblock")] = None,
+    key: Key = None,
+) -> None:
+    """Ask to add a supplier or change its record. Someone else approves, unless it is only blocked."""
+    fields = {"name": name, "spellings": spelling, "vatId": vat_id, "bankAccounts": bank_account}
+    terms = {"paymentDays": payment_days, "account": account, "blocked": blocked}
+    given = {field: value for field, value in {**fields, **terms}.items() if value is not None}
+    report(session, session.client.start("invoices/suppliers", given, key)["workId"])

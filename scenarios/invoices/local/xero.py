@@ -1,82 +1,81 @@
-"""Xero's invoices, after `xero_accounting.yaml` in XeroAPI/Xero-OpenAPI and its published limits."""
+"""Xero's bills, credit notes and attachments, after `xero_accounting.yaml` in XeroAPI/Xero-OpenAPI."""
 
-import base64
 import hashlib
 import json
-import math
-import time
+import re
 import uuid
-from collections import defaultdict, deque
-from datetime import UTC, date, datetime
+from collections import defaultdict
+from dataclasses import dataclass
 from decimal import Decimal
 
 from aiohttp import web
 
 from onceward.kit import Json, World
+from scenarios.invoices.local.xero_books import dated, number_of, objections, worked_out
+from scenarios.invoices.local.xero_gate import Gate
 
-CLIENT_ID, CLIENT_SECRET, ACCOUNT_CODE = "sandbox", "sandbox-secret", "429"
+ACCOUNT_CODE = "429"
 KEY_WINDOW = 360
-TOKEN_LIFE = 1800
-_TOKEN = "xero-sandbox-token-until-"
 _PAGE = 100
+_MAX_FILE, _MAX_FILES = 10 * 2**20, 10
 _UNKNOWN_CURRENCIES = ("SSP", "XCG", "ZWG")
-_UNAPPROVED = ("DRAFT", "SUBMITTED", "AUTHORISED", "DELETED")
-_MOVES = {"DRAFT": _UNAPPROVED, "SUBMITTED": _UNAPPROVED, "AUTHORISED": ("AUTHORISED", "VOIDED")}
+_WHERE = re.compile(r'Type=="ACCPAYCREDIT"(?: AND CreditNoteNumber=="([^"\\]*)")?')
 
 
-class Xero:
-    def __init__(self, world: World) -> None:
-        self._world = world
-        self._bills = world.all("xero_bills")
+def routes(world: World) -> list[web.RouteDef]:
+    gate = Gate(world)
+    bills = Endpoint(world, gate, Shape("Invoices", "ACCPAY", "InvoiceID", "bill"))
+    credit_notes = Endpoint(world, gate, Shape("CreditNotes", "ACCPAYCREDIT", "CreditNoteID", "credit_note"))
+    return [
+        web.post("/xero/connect/token", gate.grant_token),
+        web.post("/sandbox/xero/bills", bills.by_hand),
+        *bills.routes(),
+        *credit_notes.routes(),
+    ]
+
+
+@dataclass(frozen=True)
+class Shape:
+    plural: str
+    type: str
+    id: str
+    name: str
+    """In the sandbox's log and state."""
+
+
+class Endpoint:
+    def __init__(self, world: World, gate: Gate, shape: Shape) -> None:
+        self._world, self._gate, self._shape, self._collection = world, gate, shape, f"xero_{shape.name}s"
+        self._held = world.all(self._collection)
         self._numbered: dict[str, list[str]] = defaultdict(list)
-        for bill in self._bills.values():
-            self._numbered[bill.get("InvoiceNumber", "")].append(bill["InvoiceID"])
-        self._calls: deque[float] = deque()
+        for bill_id, bill in self._held.items():
+            self._numbered[number_of(bill)].append(bill_id)
 
     def routes(self) -> list[web.RouteDef]:
+        path = f"/xero/api.xro/2.0/{self._shape.plural}"
         return [
-            web.post("/xero/connect/token", self._token),
-            web.put("/xero/api.xro/2.0/Invoices", self._save),
-            web.post("/xero/api.xro/2.0/Invoices", self._save),
-            web.get("/xero/api.xro/2.0/Invoices", self._list),
-            web.post("/sandbox/xero/bills", self._by_hand),
+            web.put(path, self._save),
+            web.post(path, self._save),
+            web.get(path, self._list),
+            web.get(path + "/{id}", self._one),
+            web.get(path + "/{id}/Attachments", self._files),
+            web.put(path + "/{id}/Attachments/{name}", self._attach),
         ]
 
-    async def _token(self, request: web.Request) -> web.Response:
-        login = "Basic " + base64.b64encode(f"{CLIENT_ID}:{CLIENT_SECRET}".encode()).decode()
-        if request.headers.get("Authorization") != login or b"client_credentials" not in await request.read():
-            return web.json_response({"error": "invalid_client"}, status=400)
-        token = f"{_TOKEN}{int(self._world.now()) + TOKEN_LIFE}"
-        return web.json_response({"access_token": token, "expires_in": TOKEN_LIFE, "token_type": "Bearer"})
-
-    async def _by_hand(self, request: web.Request) -> web.Response:
+    async def by_hand(self, request: web.Request) -> web.Response:
         """Someone keys a bill in or, with an `InvoiceID`, changes one, as only Xero's own pages can."""
         given = await request.json()
-        if "InvoiceID" in given:
-            return web.json_response(self._store(self._bills[given["InvoiceID"]] | given, confirmed=False))
+        if self._shape.id in given:
+            return web.json_response(self._store(self._held[given[self._shape.id]] | given, confirmed=False))
         return web.json_response(self._create(given, key=""))
-
-    def _admit(self, request: web.Request) -> None:
-        expiry = request.headers.get("Authorization", "").removeprefix(f"Bearer {_TOKEN}")
-        if not expiry.isdecimal() or int(expiry) < self._world.now():
-            raise web.HTTPUnauthorized
-        now, limit = time.monotonic(), self._world.knobs.get("xero_calls_per_minute", 60)
-        while self._calls and self._calls[0] <= now - 60:
-            self._calls.popleft()
-        if limit and len(self._calls) >= limit:
-            self._world.record("xero.throttled")
-            wait = str(math.ceil(self._calls[0] + 60 - now))
-            raise web.HTTPTooManyRequests(headers={"Retry-After": wait, "X-Rate-Limit-Problem": "minute"})
-        if limit:
-            self._calls.append(now)
 
     async def _save(self, request: web.Request) -> web.Response:
         """PUT creates. POST changes the bills whose ids it names, and creates the others."""
-        self._admit(request)
+        self._gate.admit(request)
         body, key = await request.read(), request.headers.get("Idempotency-Key", "")
-        invoices = json.loads(body, parse_float=Decimal)["Invoices"]
-        for invoice in invoices:
-            self._world.record(f"xero.{request.method.lower()}", key=key, number=invoice.get("InvoiceNumber"))
+        bills = json.loads(body, parse_float=Decimal)[self._shape.plural]
+        for bill in bills:
+            self._world.record(f"xero.{request.method.lower()}", key=key, number=number_of(bill) or None)
         fingerprint = hashlib.sha256(request.query_string.encode() + body).hexdigest()
         seen = self._world.all("xero_keys").get(key)
         if seen and self._world.now() < seen["at"] + self._world.knobs.get("xero_key_window", KEY_WINDOW):
@@ -86,112 +85,138 @@ class Xero:
         if len(key) > 128:
             return web.Response(status=400, text="The idempotency key is too long.")
         if request.method == "PUT":
-            invoices = [{name: value for name, value in each.items() if name != "InvoiceID"} for each in invoices]
-        status, reply = self._write(invoices, key, request.query.get("summarizeErrors") != "false")
+            bills = [{name: value for name, value in each.items() if name != self._shape.id} for each in bills]
+        status, reply = self._write(bills, key, request.query.get("summarizeErrors") != "false")
         if key:
             remembered = {"at": self._world.now(), "request": fingerprint, "status": status, "reply": reply}
             self._world.put("xero_keys", key, remembered)
         return web.json_response(reply, status=status)
 
-    def _write(self, invoices: list[Json], key: str, summarize: bool) -> tuple[int, Json]:
-        if strange := [code for invoice in invoices if (code := invoice.get("CurrencyCode")) in _UNKNOWN_CURRENCIES]:
+    def _write(self, bills: list[Json], key: str, summarize: bool) -> tuple[int, Json]:
+        if strange := [code for bill in bills if (code := bill.get("CurrencyCode")) in _UNKNOWN_CURRENCIES]:
             message = f'Error converting value "{strange[0]}" to a CurrencyCode.'
             return 400, {"ErrorNumber": 14, "Type": "PostDataInvalidException", "Message": message}
-        failures = [{"HasErrors": True, "ValidationErrors": self._validate(invoice)} for invoice in invoices]
-        if summarize and (failed := [failure for failure in failures if failure["ValidationErrors"]]):
-            error = {"ErrorNumber": 10, "Type": "ValidationException", "Message": "A validation exception occurred"}
-            return 400, error | {"Elements": failed}
-        results = zip(invoices, failures, strict=True)
-        return 200, {
-            "Status": "OK",
-            "Invoices": [f if f["ValidationErrors"] else self._apply(i, key) for i, f in results],
-        }
+        problems = [self._validate(bill) for bill in bills]
+        if summarize and any(problems):
+            return 400, _invalid(*filter(None, problems))
+        results = [
+            _failed(found) if found else self._apply(bill, key) for bill, found in zip(bills, problems, strict=True)
+        ]
+        return 200, {"Status": "OK", self._shape.plural: results}
 
-    def _is_coded(self, line: Json) -> bool:
-        return line.get("AccountCode") in self._world.knobs.get("xero_accounts", [ACCOUNT_CODE, "6815"])
+    @property
+    def _accounts(self) -> list[str]:
+        return list(self._world.knobs.get("xero_accounts", [ACCOUNT_CODE, "6815"]))
 
-    def _validate(self, change: Json) -> list[Json]:
-        before = self._bills.get(change.get("InvoiceID", ""), {})
-        if "InvoiceID" in change and not before:
-            return [{"Message": "An existing Invoice with the specified InvoiceID could not be found"}]
-        if before and change.get("Status", before["Status"]) not in _MOVES.get(before["Status"], ()):
-            return [{"Message": "Invoice not of valid status for modification"}]
-        invoice = {"Status": "DRAFT"} | before | change
-        lines, unchecked = invoice.get("LineItems", []), invoice["Status"] in ("DRAFT", "DELETED", "VOIDED")
-        checks = {
-            "Only bills are modelled here.": invoice.get("Type") == "ACCPAY",
-            "A Contact must be specified.": 0 < len(invoice.get("Contact", {}).get("Name", "")) <= 255,
-            "The invoice number is too long.": len(invoice.get("InvoiceNumber", "")) <= 255,
-            "The DueDate must be specified.": "DueDate" in invoice or invoice.get("Status") != "AUTHORISED",
-            "Each line needs a description.": lines and all(0 < len(x.get("Description", "")) <= 4000 for x in lines),
-            "The account code is not valid.": unchecked or all(map(self._is_coded, lines)),
-            "The total must not be negative.": _total(invoice) >= 0,
-        }
-        return [{"Message": message} for message, holds in checks.items() if not holds]
+    def _validate(self, change: Json) -> list[str]:
+        before = self._held.get(change.get(self._shape.id, ""), {})
+        if self._shape.id in change and not before:
+            return [f"An existing document with the specified {self._shape.id} could not be found"]
+        return objections(before, change, self._shape.type, self._accounts)
 
     def _apply(self, change: Json, key: str) -> Json:
-        if "InvoiceID" not in change:
+        if self._shape.id not in change:
             return self._create(change, key)
-        return self._store(self._bills[change["InvoiceID"]] | change, confirmed=True)
+        return self._store(self._held[change[self._shape.id]] | change, confirmed=True)
 
-    def _create(self, invoice: Json, key: str) -> Json:
-        """Bill numbers are not unique, so nothing here looks for an earlier one."""
-        days = {name: invoice[name] for name in ("Date", "DueDate") if name in invoice}
-        bill: Json = json.loads(json.dumps({"Status": "DRAFT"} | invoice | {"Total": _total(invoice)}, default=float))
-        bill |= {name: _ms_date(day) for name, day in days.items()}
-        bill |= {f"{name}String": f"{day}T00:00:00" for name, day in days.items()}
-        bill |= {"InvoiceID": str(uuid.uuid4()), "HasErrors": False}
+    def _create(self, given: Json, key: str) -> Json:
+        """Numbers are not unique, so nothing here looks for an earlier one."""
+        bill: Json = json.loads(json.dumps(dated(worked_out({"Status": "DRAFT"} | given)), default=float))
+        bill |= {self._shape.id: (bill_id := str(uuid.uuid4())), "HasErrors": False}
         for line in bill["LineItems"]:
-            if not self._is_coded(line):
+            if line.get("AccountCode") not in self._accounts:
                 bill["Warnings"] = [{"Message": f"Account code '{line.pop('AccountCode', '')}' has been removed."}]
-        self._world.put("xero_drafts", bill["InvoiceID"], {"key": key, "number": bill.get("InvoiceNumber")})
-        self._numbered[bill.get("InvoiceNumber", "")].append(bill["InvoiceID"])
+        self._world.put("xero_drafts", bill_id, {"key": key, "number": number_of(bill)})
+        self._numbered[number_of(bill)].append(bill_id)
         return self._store(bill, confirmed=False)
 
     def _store(self, bill: Json, *, confirmed: bool) -> Json:
         """A bill reaches the books, once, when it is no longer a draft or a call by its id confirms it as one."""
-        self._world.put("xero_bills", bill["InvoiceID"], bill)
-        draft = self._world.all("xero_drafts").get(bill["InvoiceID"])
+        self._world.put(self._collection, bill_id := bill[self._shape.id], bill)
+        draft = self._world.all("xero_drafts").get(bill_id)
         if draft and (confirmed or bill["Status"] != "DRAFT"):
-            self._world.put("xero_drafts", bill["InvoiceID"], None)
+            self._world.put("xero_drafts", bill_id, None)
             self._world.record(
-                "xero.draft_deleted" if bill["Status"] == "DELETED" else "xero.bill",
-                id=bill["InvoiceID"],
+                "xero.draft_deleted" if bill["Status"] == "DELETED" else f"xero.{self._shape.name}",
+                id=bill_id,
                 key=draft["key"],
                 supplier=bill["Contact"]["Name"],
-                number=bill.get("InvoiceNumber"),
+                number=number_of(bill),
                 currency=bill.get("CurrencyCode"),
-                total=str(_total(bill)),
+                total=f"{bill['Total']:.2f}",
             )
         return bill
 
     async def _list(self, request: web.Request) -> web.Response:
-        self._admit(request)
-        query, hidden = request.query, self._world.knobs.get("xero_hidden", [])
+        self._gate.admit(request)
+        query = request.query
         if "IDs" in query:
-            bills = [self._bills[each] for each in query["IDs"].split(",") if each in self._bills]
-        elif "InvoiceNumbers" in query:
-            numbers = set(query["InvoiceNumbers"].split(",")) - set(hidden)
-            bills = [self._bills[each] for number in numbers for each in self._numbered[number]]
+            bills = [self._held[each] for each in query["IDs"].split(",") if each in self._held]
         else:
-            term = query.get("searchTerm", "").lower()
-            numbers = {number for number in self._numbered if term in number.lower()} - set(hidden)
-            bills = [self._bills[each] for number in sorted(numbers) for each in self._numbered[number]]
+            numbers = self._numbers(request) - set(self._world.knobs.get("xero_hidden", []))
+            bills = [self._held[each] for number in sorted(numbers) for each in self._numbered[number]]
         if "Statuses" in query:
             bills = [bill for bill in bills if bill["Status"] in query["Statuses"].split(",")]
         if "page" in query:
             start = (int(query["page"]) - 1) * _PAGE
-            return web.json_response({"Status": "OK", "Invoices": bills[start : start + _PAGE]})
-        return web.json_response({"Status": "OK", "Invoices": [bill | {"LineItems": []} for bill in bills]})
+            return self._listing(bills[start : start + _PAGE])
+        return self._listing([bill | {"LineItems": []} for bill in bills])
+
+    def _numbers(self, request: web.Request) -> set[str]:
+        query = request.query
+        if "where" in query:
+            if not (where := _WHERE.fullmatch(query["where"])):
+                raise web.HTTPBadRequest(text="This filter is not modelled here.")
+            return {where[1]} if where[1] else set(self._numbered)
+        if "InvoiceNumbers" in query:
+            return set(query["InvoiceNumbers"].split(","))
+        return {number for number in self._numbered if query.get("searchTerm", "").lower() in number.lower()}
+
+    async def _one(self, request: web.Request) -> web.Response:
+        return self._listing([self._named(request)])
+
+    async def _files(self, request: web.Request) -> web.Response:
+        self._named(request)
+        return web.json_response({"Attachments": list(self._files_of(request).values())})
+
+    async def _attach(self, request: web.Request) -> web.Response:
+        """A file takes the place of one of its name."""
+        bill, files = self._named(request), self._files_of(request)
+        name, content = request.match_info["name"], await request.read()
+        if (
+            not 0 < len(content) <= _MAX_FILE
+            or len(files.keys() | {name}) > _MAX_FILES
+            or set(name) & set('<>:"/\\|?*')
+        ):
+            return web.json_response(
+                _invalid(["The file is empty, too large, one too many or badly named."]), status=400
+            )
+        if name not in files:
+            files[name] = {"AttachmentID": str(uuid.uuid4()), "FileName": name, "MimeType": request.content_type}
+            facts = {"id": files[name]["AttachmentID"], "number": number_of(bill), "name": name}
+            self._world.record("xero.attachment", **facts, sha256=hashlib.sha256(content).hexdigest())
+        files[name]["ContentLength"] = len(content)
+        self._world.put("xero_attachments", request.match_info["id"], files)
+        self._world.put(self._collection, request.match_info["id"], bill | {"HasAttachments": True})
+        return web.json_response({"Attachments": [files[name]]})
+
+    def _named(self, request: web.Request) -> Json:
+        self._gate.admit(request)
+        if request.match_info["id"] not in self._held:
+            raise web.HTTPNotFound
+        return dict(self._held[request.match_info["id"]])
+
+    def _files_of(self, request: web.Request) -> Json:
+        return dict(self._world.all("xero_attachments").get(request.match_info["id"], {}))
+
+    def _listing(self, bills: list[Json]) -> web.Response:
+        return web.json_response({"Status": "OK", self._shape.plural: bills})
 
 
-def _total(invoice: Json) -> Decimal:
-    lines = invoice.get("LineItems", [])
-    return sum(
-        (round(Decimal(str(line.get("UnitAmount", 0))), 2) * line.get("Quantity", 1) for line in lines), Decimal(0)
-    )
+def _failed(messages: list[str]) -> Json:
+    return {"HasErrors": True, "ValidationErrors": [{"Message": message} for message in messages]}
 
 
-def _ms_date(day: str) -> str:
-    midnight = datetime.combine(date.fromisoformat(day), datetime.min.time(), UTC)
-    return f"/Date({int(midnight.timestamp() * 1000)}+0000)/"
+def _invalid(*elements: list[str]) -> Json:
+    error = {"ErrorNumber": 10, "Type": "ValidationException", "Message": "A validation exception occurred"}
+    return error | {"Elements": list(map(_failed, elements))}
