@@ -32,7 +32,7 @@ async def change_supplier(given: Supplier, response: Response, key: IdempotencyK
     }
     request = await claim(supplier_changes.scenario, key, digest("supplier", fields))
     before = await directory.find(given.name)
-    name = before.name if before and fold(before.name) != fold(given.name) else given.name
+    name = before.name if before else given.name
     for spelling in given.spellings:
         if (owner := await directory.find(spelling)) and fold(owner.name) != fold(name):
             raise Conflict(f"{spelling} is already a name of {owner.name}.", field="spellings")

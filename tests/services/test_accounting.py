@@ -2,81 +2,24 @@
 
 import base64
 import json
+from collections import Counter
 from datetime import UTC, datetime
 from decimal import Decimal
 
-import httpx
 import pytest
 
 from onceward.domain.effects import DRAFT, Absent, Leftovers, NotTaken, Refused, Sent, Unanswered
-from onceward.local.processes import free_port
 from onceward.local.waiting import until
+from scenarios.invoices.booking import bill_for
 from scenarios.invoices.books.tryton import Tryton
 from scenarios.invoices.books.xero import Xero
 from scenarios.invoices.invoice import Invoice
 from scenarios.invoices.settings import TrytonSettings, XeroSettings
-from tests.services.tools import pip, run, serving
-from tests.support import invoice, unique
+from tests import public_invoices
+from tests.services.tryton import post_to_tryton, records
+from tests.support import CASES, invoice, needs_public_invoices, unique
 
 TODAY = str(datetime.now(UTC).date())
-BOOKS = """
-import json, proteus.config
-server = proteus.config.set_trytond("sqlite:///books", config_file="trytond.conf")
-from trytond.modules.account.tests import tools as accounting
-from trytond.modules.account_invoice.tests.tools import set_fiscalyear_invoice_sequences as numbered
-from trytond.modules.company.tests import tools as companies
-from trytond.transaction import Transaction
-companies.create_company(currency="EUR")
-numbered(accounting.create_fiscalyear()).click("create_period")
-accounting.create_chart()
-proteus.Model.get("party.party")(name="Acme Ltd").save()
-ids = {f"{name}_account": accounting.get_accounts()[name].id for name in ("payable", "expense")}
-ids["company"] = companies.get_company().id
-ids["journal"] = proteus.Model.get("account.journal").find([("type", "=", "expense")])[0].id
-with Transaction().start("books", 0):
-    Key = server.pool.get("res.user.application")
-    keys = Key.create([{"user": server.user, "application": "rest"}])
-    Key.validate_(keys)
-    (closed,) = server.pool.get("account.journal").create([{"name": "Closed", "type": "expense"}])
-    periods = server.pool.get("account.period").search([])
-    server.pool.get("account.journal.period").create(
-        [{"journal": closed.id, "period": period.id, "state": "closed"} for period in periods]
-    )
-    print(json.dumps(ids | {"key": keys[0].key}))
-"""
-
-
-@pytest.fixture(scope="module")
-def tryton(tmp_path_factory):
-    """The settings for a fresh set of books."""
-    programs = pip("tryton", "trytond==8.2.*", "trytond-account-invoice==8.2.*", "proteus==8.2.*")
-    folder, port = tmp_path_factory.mktemp("tryton"), free_port()
-    (folder / "trytond.conf").write_text(
-        f"[database]\nuri = sqlite://\npath = {folder}\n[web]\nlisten = 127.0.0.1:{port}\n"
-    )
-    (folder / "books.sqlite").touch()
-    (folder / "password").write_text(unique("a long password "))
-    database = "-c", "trytond.conf", "-d", "books"
-    modules = "-u", "account_invoice", "--activate-dependencies", "--email", "admin@example.invalid", "-p"
-    run(programs / "trytond-admin", *database, *modules, cwd=folder, env={"TRYTONPASSFILE": str(folder / "password")})
-    ids = json.loads(
-        run(programs / "python", "-c", BOOKS, cwd=folder, env={"TRYTOND_CONFIG": str(folder / "trytond.conf")}).stdout
-    )
-    with serving("tryton", [programs / "trytond", *database], folder, f"http://127.0.0.1:{port}", cwd=folder):
-        yield ids | {"url": f"http://127.0.0.1:{port}/books"}
-
-
-def records(tryton, model, domain, *fields):
-    def encoded(value):
-        return base64.urlsafe_b64encode(json.dumps(value).encode()).decode()
-
-    headers = {"Authorization": f"Bearer {tryton['key']}", "X-Tryton-Context": encoded({"company": tryton["company"]})}
-    query = [("d", encoded(domain)), *(("f", field) for field in fields)]
-    return (
-        httpx.get(f"{tryton['url']}/rest/model/{model}", params=query, headers=headers, trust_env=False)
-        .raise_for_status()
-        .json()
-    )
 
 
 @pytest.fixture(params=["xero", "tryton"])
@@ -99,8 +42,13 @@ def books(request, stack, http, monkeypatch):
     )
 
 
+def request_for(adapter, item):
+    read = Invoice(**item)
+    return adapter.request_for(bill_for(read, adapter.taxes, read.due or read.issued))
+
+
 async def send(adapter, key, item, **fields):
-    request = adapter.bill(Invoice(**item)) | fields
+    request = request_for(adapter, item) | fields
     try:
         draft = await adapter.draft(key, request)
         return await adapter.send(key, request | {DRAFT: draft.receipt["id"]}) if isinstance(draft, Sent) else draft
@@ -115,7 +63,7 @@ def new_key():
 @pytest.mark.parametrize("number", ["plain", 'a,b "c" & d/é', "100%_\\"])
 async def test_a_bill_is_posted_once_and_is_ours_only_under_our_key(books, number):
     adapter, key, item = books[0](), new_key(), invoice(number=unique(number), issued=TODAY, payable="1234.56")
-    request = adapter.bill(Invoice(**item))
+    request = request_for(adapter, item)
     await adapter.ping()
     assert await adapter.look_up(key, request) == Absent()
     draft = (await adapter.draft(key, request)).receipt["id"]
@@ -127,17 +75,15 @@ async def test_a_bill_is_posted_once_and_is_ours_only_under_our_key(books, numbe
     assert await adapter.look_up(f"{key}1", request) == sent  # as after a restore
     assert await adapter.look_up(new_key(), request) == Absent(lookalikes=(draft,))
     for correction in ({"payable": "9"}, {"due": "2099-01-01"}, {"description": "Other"}):
-        assert await adapter.look_up(f"{key}1", adapter.bill(Invoice(**item | correction))) == Absent(
-            lookalikes=(draft,)
-        )
-    assert await adapter.look_up(new_key(), adapter.bill(Invoice(**item | {"supplier": "Other"}))) == Absent()
+        assert await adapter.look_up(f"{key}1", request_for(adapter, item | correction)) == Absent(lookalikes=(draft,))
+    assert await adapter.look_up(new_key(), request_for(adapter, item | {"supplier": "Other"})) == Absent()
     assert not await adapter.discard(draft)
     assert books[1](item["number"]) == [Decimal("1234.56")]
 
 
 async def test_drafts_that_arrive_late_neither_block_the_bill_nor_stay(books):
-    adapter, key, item = books[0](), new_key(), invoice(issued=TODAY)
-    request = adapter.bill(Invoice(**item))
+    adapter, key, item = books[0](), new_key(), invoice(issued=TODAY, payable="120.00")
+    request = request_for(adapter, item)
     await adapter.draft(f"{key}1", request)
     sent = await send(adapter, key, item)
     await adapter.draft(f"{key}2", request)
@@ -161,10 +107,10 @@ class Posting:
 
     def __init__(self, tryton, http):
         self.tryton, self.adapter, self.key = tryton, Tryton(TrytonSettings(**tryton), http), new_key()
-        self.request = self.adapter.bill(Invoice(**invoice(issued=TODAY)))
+        self.request = request_for(self.adapter, invoice(issued=TODAY))
 
     async def post(self, path, body):
-        reply = await self.adapter._call("POST", path, json=body)
+        reply = await self.adapter._api.call("POST", path, json=body)
         assert reply.status == 200, reply.body
         return reply.json()
 
@@ -204,21 +150,19 @@ async def test_a_closed_journal_period_is_a_refusal_that_says_so(posting, tryton
 async def test_xero_says_why_it_cannot_read_a_bill_and_when_a_draft_lost_its_account(books, sandbox):
     assert "ZWG" in (await send(books[0](), new_key(), invoice(currency="ZWG"))).cause
     sandbox.turn(xero_accounts=[])
-    sent = await send(books[0](), new_key(), item := invoice(), Status="DRAFT")
+    sent = await send(books[0](), new_key(), item := invoice(payable="120.00"), Status="DRAFT")
     assert "without an account" in sent.receipt["note"]
     assert books[1](item["number"]) == [Decimal(120)]
 
 
 def test_with_lost_replies_and_kills_trytons_books_hold_each_invoice_once_and_balance(stack, sandbox, clerk, tryton):
-    sandbox.turn(upstream=tryton["url"])
-    settings = tryton | {"url": f"{sandbox.url}/upstream", "timeout": 4, "settle": 1}
-    settings = {f"ONCEWARD_TRYTON_{name.upper()}": str(value) for name, value in settings.items()}
-    stack.restart_host(dict(stack.overrides) | settings | {"ONCEWARD_INVOICES_ACCOUNTING": "tryton"})
-    started = {}
+    post_to_tryton(stack, tryton, timeout=4, settle=1)
+    started, total = {}, 0
     for path in (r"account\.invoice$", "/post$"):
         for rule in ({"do": "drop"}, {"do": "hold"}, {"do": "swallow", "when": "before"}):
             fault, item = sandbox.fault(method="POST", path=path, **rule), invoice(issued=TODAY)
             started[item["number"]] = clerk.start("invoices", item)["workId"]
+            total += Decimal(item["payable"])
             fault.wait()
             if rule["do"] != "drop":
                 stack.kill_worker()
@@ -231,10 +175,67 @@ def test_with_lost_replies_and_kills_trytons_books_hold_each_invoice_once_and_ba
         (number, "posted") for number in sorted(started)
     ]
     lines = records(tryton, "account.move.line", [["move", "in", [bill["move"] for bill in bills]]], "debit", "credit")
-    assert [sum(Decimal(line[side]["decimal"]) for line in lines) for side in ("debit", "credit")] == [6 * 120] * 2
+    assert [sum(Decimal(line[side]["decimal"]) for line in lines) for side in ("debit", "credit")] == [total] * 2
 
     late, item = sandbox.fault("hold", when="before", method="POST", path=r"account\.invoice$"), invoice(issued=TODAY)
     clerk.wait(work_id := clerk.start("invoices", item)["workId"], "posted")
     late.deliver()
     until(lambda: "draft_removed" in [entry["event"] for entry in clerk.timeline(work_id)], "the stray draft to go")
     assert len(records(tryton, "account.invoice", [["reference", "=", item["number"]]], "id")) == 1
+
+
+def amount(value):
+    return Decimal(value["decimal"])
+
+
+def posted(clerk, approver, content):
+    work = clerk.start("invoices", content=content)
+    if work["state"] == "waiting":
+        approver.decide(work["approval"])
+    status = clerk.wait(work["workId"], "done", "attention")
+    assert (status["attention"], status["phase"]) == (None, "posted")
+    return int(status["details"]["billId"])
+
+
+def balance(tryton, bill_ids, *conditions):
+    moves = [bill["move"] for bill in records(tryton, "account.invoice", [["id", "in", bill_ids]], "move")]
+    lines = records(tryton, "account.move.line", [["move", "in", moves], *conditions], "debit", "credit")
+    return sum(amount(line["debit"]) - amount(line["credit"]) for line in lines)
+
+
+@needs_public_invoices
+def test_tryton_books_each_public_invoice_with_its_own_net_and_tax_for_each_rate(stack, clerk, approver, tryton):
+    post_to_tryton(stack, tryton)
+    names = {tax_id: name for name, tax_id in tryton["taxes"].items()}
+    for number, content, stated in public_invoices.each_under_its_own_number():
+        bill_id, booked = posted(clerk, approver, content), Counter()
+        for row in records(tryton, "account.invoice.tax", [["invoice", "=", bill_id]], "tax", "base", "amount"):
+            booked[names[row["tax"]], "net"] += amount(row["base"])
+            booked[names[row["tax"]], "tax"] += amount(row["amount"])
+        (file,) = records(tryton, "ir.attachment", [["resource", "=", f"account.invoice,{bill_id}"]], "data")
+        assert (booked, balance(tryton, [bill_id])) == (Counter(stated), 0), number
+        assert base64.b64decode(file["data"]["base64"]) == content
+
+
+def test_in_tryton_corrections_and_credit_notes_leave_what_is_owed(stack, clerk, approver, tryton):
+    def owed():
+        bills = records(tryton, "account.invoice", [["party.name", "=", "Contoso GmbH"]], "id")
+        return -balance(tryton, [bill["id"] for bill in bills], ["account", "=", tryton["payable_account"]])
+
+    post_to_tryton(stack, tryton)
+    original, corrected, credit = (
+        (CASES / name).read_bytes() for name in ("three-vat-rates.xml", "corrected-384.xml", "credit-note.xml")
+    )
+    again = corrected.replace(b"2026-12-10", b"2026-12-11")  # under the same number, of which Tryton warns
+    stages = [(original, 2029), (corrected, 1880), (again, 1880), (credit.replace(b"GS-77", b"RE-1001"), 95)]
+    for content, expected in stages:
+        posted(clerk, approver, content)
+        assert owed() == expected
+
+
+def test_tryton_takes_an_account_by_its_code_and_a_tax_as_it_is_stated(stack, clerk, approver, tryton):
+    post_to_tryton(stack, tryton)
+    item = invoice(payable="107.01", tax="7.01", account="6815")
+    bill_id = posted(clerk, approver, json.dumps(item).encode())
+    assert balance(tryton, [bill_id], ["account.code", "=", "6815"]) == 100
+    assert balance(tryton, [bill_id], ["account", "=", tryton["payable_account"]]) == Decimal("-107.01")

@@ -170,7 +170,7 @@ def test_a_workbook_that_unpacks_to_too_much_is_refused_unread():
 def test_a_pdf_with_no_data_goes_with_the_json_of_its_name():
     plain, hybrid, fields = pdf(), pdf(**{"factur-x.xml": UBL}), json.dumps(invoice(number="A-1")).encode()
     pair = read([Upload("scan.pdf", plain), Upload("fields.json", fields)], Spelling())
-    assert (pair.single, pair.source, pair.errors) == (True, plain, [])
+    assert (pair.single, pair.own_files[0].data, pair.errors) == (True, plain, [])
     files = {"a.pdf": plain, "A.json": fields, "b.pdf": plain, "c.pdf": hybrid}
     several = read([Upload(*each) for each in files.items()], Spelling())
     assert ([row.file for row in several.rows], [error.file for error in several.errors]) == (

@@ -25,6 +25,7 @@ def test_the_deadline_alone_ends_a_review(stack, sandbox, clerk):
 
 
 def test_a_request_that_leaves_work_purged_stores_nothing(stack, clerk, operator, tenant, blobs):
+    stack.restart_host(dict(stack.overrides) | {"ONCEWARD_INVOICES_KEEP_SOURCES": "false"})
     key, rows, document = unique(), as_csv([invoice()]), e_invoice()
     batch = clerk.start("invoices", content=rows, key=key)["workId"]
     single = clerk.start("invoices", content=document)["workId"]
@@ -38,6 +39,15 @@ def test_a_request_that_leaves_work_purged_stores_nothing(stack, clerk, operator
     assert (blobs(batch), blobs(single), blobs(tenant.id)) == ([], [], [])
 
 
+def test_by_default_the_files_that_invoices_came_in_outlive_retention(stack, clerk, blobs):
+    batch = clerk.start("invoices", content=(rows := as_csv([row := invoice()])))["workId"]
+    single = clerk.start("invoices", content=UBL)["workId"]
+    outlast_retention(stack, clerk, batch, single)
+    (member,) = clerk.items("work", key=row["number"])
+    fetched = [clerk.request("GET", f"invoices/{each}/source").content for each in (member["workId"], single)]
+    assert (fetched, len(blobs(batch))) == ([rows, UBL.encode()], 1)
+
+
 def test_purged_work_that_is_reopened_has_its_documents(stack, clerk, approver, operator, tenant, blobs):
     document = e_invoice().replace("Fabrikam SA", "Nobody Known Ltd")
     waiting = clerk.start("invoices", content=document)
@@ -46,7 +56,7 @@ def test_purged_work_that_is_reopened_has_its_documents(stack, clerk, approver, 
     outlast_retention(stack, clerk, waiting["workId"], tenant.start().id)
 
     assert clerk.start("invoices", content=document.replace("2025-09-18", "2025-09-19"))["phase"] == "in_review"
-    assert len(blobs(waiting["workId"])) == 1
+    assert len(blobs(waiting["workId"])) == 2
     tenant.set(fail=None)
     operator.start(f"tenants/{tenant.id}/retry")
     tenant.wait("active")
