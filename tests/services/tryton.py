@@ -24,13 +24,16 @@ from trytond.modules.company.tests import tools as companies
 from trytond.transaction import Transaction
 companies.create_company(currency="EUR")
 years = datetime.date(2015, 1, 1), datetime.date(datetime.date.today().year, 12, 31)
-numbered(accounting.create_fiscalyear(today=years)).click("create_period")
+year = numbered(accounting.create_fiscalyear(today=years))
+year.save()
+proteus.Model.get("account.period")(name="All", fiscalyear=year, start_date=years[0], end_date=years[1]).save()
 accounting.create_chart()
 for name in sys.argv[1:]:
     proteus.Model.get("party.party")(name=name).save()
 Account = proteus.Model.get("account.account")
 Account.copy([accounting.get_accounts()["expense"].id], {"code": "6815", "template": None}, server.context)
-taxes = {name: accounting.create_tax(Decimal(name[2:] or 0) / 100) for name in ("S 19", "S 7", "S 20", "E", "Z", "O", "AE")}
+treatments = "S 19", "S 7", "S 20", "E", "Z", "O", "AE"
+taxes = {name: accounting.create_tax(Decimal(name[2:] or 0) / 100) for name in treatments}
 for tax in taxes.values():
     tax.save()
 ids = {f"{name}_account": accounting.get_accounts()[name].id for name in ("payable", "expense")}
