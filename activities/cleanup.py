@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 @tenants.activity(Phase.DRAINING)
 @within_budget
-async def drain_attempt(ctx: StepContext[TenantData], arm: "Provisioning") -> None:
+async def drain_attempt(ctx: StepContext[TenantData], arm: Provisioning) -> None:
     """Waits until nothing that the attempt submitted can still create anything."""
     data, poll = ctx.work.data, TenantSettings.get().poll
     for name, target in arm.creations.items():
@@ -37,7 +37,7 @@ async def drain_attempt(ctx: StepContext[TenantData], arm: "Provisioning") -> No
 
 @tenants.activity(Phase.DELETING, gives=bool)
 @within_budget
-async def delete_resources(ctx: StepContext[TenantData], arm: "Provisioning") -> None:
+async def delete_resources(ctx: StepContext[TenantData], arm: Provisioning) -> None:
     """One at a time: confirms the last delete, then checks ownership afresh. Gives whether a claim may still arrive."""
     poll = TenantSettings.get().poll
     if accepted := cleanup.accepted_deletion(ctx.work):

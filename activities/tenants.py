@@ -1,7 +1,6 @@
 from collections.abc import Awaitable, Callable
 from datetime import timedelta
 from functools import partial, wraps
-from typing import TYPE_CHECKING
 
 from aiohttp import ClientTimeout
 
@@ -15,9 +14,8 @@ from scenarios.tenants.onboarding import ACTIVATION, AUTHORITY
 from scenarios.tenants.phases import TenantPhase as Phase
 from scenarios.tenants.providers import provisioning
 from scenarios.tenants.settings import TenantSettings
-
-if TYPE_CHECKING:
-    from scenarios.tenants.provisioning import Provisioning
+lazy from scenarios.shared.arm import arm
+lazy from scenarios.tenants.provisioning import Provisioning
 
 type Onboarding = StepContext[TenantData]
 
@@ -25,7 +23,7 @@ _ACTIVATION = Contract(timedelta(seconds=15), "Ask the receiver whether the tena
 
 
 def within_budget(
-    body: Callable[[Onboarding, "Provisioning"], Awaitable[None]],
+    body: Callable[[Onboarding, Provisioning], Awaitable[None]],
 ) -> Callable[[Onboarding], Awaitable[None]]:
     """Gives the step ARM as the attempt's template needs it. It looks first, so what is done in time is never lost."""
 
@@ -40,7 +38,7 @@ def within_budget(
     return budgeted
 
 
-async def delete(ctx: Onboarding, arm: "Provisioning", victim: Present, *, stray: bool = False) -> bool:
+async def delete(ctx: Onboarding, arm: Provisioning, victim: Present, *, stray: bool = False) -> bool:
     """Whether ARM has accepted it."""
     name = cleanup.deletion_name(victim, stray=stray)
     request = {"id": victim.id, "apiVersion": arm.environments.versions.get(victim.type.lower()), "etag": victim.etag}
@@ -49,7 +47,7 @@ async def delete(ctx: Onboarding, arm: "Provisioning", victim: Present, *, stray
     return ctx.work.has(name, Watermark.SENT)
 
 
-async def no_stray_claim(ctx: Onboarding, arm: "Provisioning", pause: timedelta) -> bool:
+async def no_stray_claim(ctx: Onboarding, arm: Provisioning, pause: timedelta) -> bool:
     """If there is one it is removed, and the work rests until the next look."""
     if not (inventory := await ctx.read(arm.environments.inventory(ctx.work.data), pause)):
         return False
@@ -67,7 +65,7 @@ async def _is_ready(data: TenantData) -> bool:
 
 @tenants.activity(Phase.CLAIMING, settled_later=True)
 @within_budget
-async def submit_deployment(ctx: Onboarding, arm: "Provisioning") -> None:
+async def submit_deployment(ctx: Onboarding, arm: Provisioning) -> None:
     data, poll = ctx.work.data, TenantSettings.get().poll
 
     async def create(name: str, **request: object) -> bool:
@@ -92,7 +90,7 @@ async def submit_deployment(ctx: Onboarding, arm: "Provisioning") -> None:
 
 @tenants.activity(Phase.DEPLOYING)
 @within_budget
-async def watch_deployment(ctx: Onboarding, arm: "Provisioning") -> None:
+async def watch_deployment(ctx: Onboarding, arm: Provisioning) -> None:
     poll = TenantSettings.get().poll
     if progress := await ctx.read(arm.environments.progress(ctx.work.data.deployment_id), poll):
         await ctx.change(partial(onboarding.follow_deployment, progress=progress, poll=poll))
@@ -100,7 +98,7 @@ async def watch_deployment(ctx: Onboarding, arm: "Provisioning") -> None:
 
 @tenants.activity(Phase.VERIFYING)
 @within_budget
-async def check_readiness(ctx: Onboarding, arm: "Provisioning") -> None:
+async def check_readiness(ctx: Onboarding, arm: Provisioning) -> None:
     data, poll = ctx.work.data, TenantSettings.get().poll
     if not await _is_ready(data):
         await ctx.change(lambda work, now: work.resume_at(now + poll))
@@ -110,7 +108,7 @@ async def check_readiness(ctx: Onboarding, arm: "Provisioning") -> None:
 
 @tenants.activity(Phase.ACTIVATING, effect=ACTIVATION)
 @within_budget
-async def activate_tenant(ctx: Onboarding, arm: "Provisioning") -> None:
+async def activate_tenant(ctx: Onboarding, arm: Provisioning) -> None:
     data, settings = ctx.work.data, TenantSettings.get()
     if not (inventory := await ctx.read(arm.environments.inventory(data), settings.poll)):
         return
@@ -144,8 +142,6 @@ def managed_identity() -> object:
 
 @tenants.check("ARM and the DNS zone")
 async def find_the_zone() -> None:
-    from scenarios.shared.arm import arm
-
     settings = TenantSettings.get()
     group = f"/subscriptions/{settings.subscription_id}/resourceGroups/{settings.dns_zone_group}"
     if not await arm().get(f"{group}/providers/Microsoft.Network/dnsZones/{settings.dns_zone}", "2018-05-01"):

@@ -2,7 +2,7 @@
 
 import re
 from functools import cache
-from typing import TYPE_CHECKING, Any
+from typing import Any
 from weakref import WeakKeyDictionary
 
 import azure.durable_functions as df
@@ -14,9 +14,7 @@ from onceward.runtime.definition import OWN_PATHS, Definition
 from onceward.runtime.driver import orchestrator
 from onceward.runtime.errors import DefinitionError
 from onceward.runtime.registry import Registry
-
-if TYPE_CHECKING:
-    from onceward.web.app import Api
+lazy from onceward.web.app import Api
 
 mounted: WeakKeyDictionary[df.DFApp, Registry] = WeakKeyDictionary()
 
@@ -53,10 +51,7 @@ def _http_triggers(registry: Registry, *, catch_all: bool) -> df.Blueprint:
     """One for each first segment of a path, since the host doesn't promise to prefer the app's own to a catch-all."""
 
     @cache
-    def api() -> "Api":
-        # Imported here, so that a worker that only runs orchestrators and activities never loads FastAPI.
-        from onceward.web.app import Api
-
+    def api() -> Api:
         return Api(registry)
 
     def add(name: str, route: str) -> None:

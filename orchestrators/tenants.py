@@ -13,7 +13,7 @@ def tenant(run: Run) -> Steps[str]:
         yield from run.do(watch_deployment)
         yield from run.do(check_readiness)
         yield from run.do(activate_tenant)  # its trouble goes to a person, and deletes nothing
-    except (Failed, Interrupted):
+    except Failed, Interrupted:
         yield from run.do(drain_attempt)
         a_claim_may_still_arrive = yield from run.do(delete_resources)
         if a_claim_may_still_arrive:

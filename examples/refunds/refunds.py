@@ -48,7 +48,7 @@ def refund(run: Run) -> Steps[str]:
     yield from run.do(pay)
     try:
         yield from run.do(credit)
-    except (Refused, Interrupted):  # a proved refusal, or the deadline or a cancel with no credit sent
+    except Refused, Interrupted:  # a proved refusal, or the deadline or a cancel with no credit sent
         yield from run.do(take_back)
         return run.failed("reversed")
     return "refunded"

@@ -29,7 +29,7 @@ class Checkpoint(TypedDict):
     ended: NotRequired[bool]
     outcomes: NotRequired[dict[str, str] | None]
     marks: NotRequired[list[int]]
-    children: NotRequired[list["Checkpoint"]]
+    children: NotRequired[list[Checkpoint]]
     """Work that the activity admitted, for the orchestrator to start."""
 
 

@@ -155,7 +155,7 @@ class Work[T](Model):
         self.void_open_approval(now)
         self.round, self.effects = self.round + 1, {}
 
-    def resubmit(self, request: "Submission", now: datetime) -> None:
+    def resubmit(self, request: Submission, now: datetime) -> None:
         """Starts a round for a new version of the work."""
         earlier, self.requester, self.input_id = self.requester, request.by, request.input_id
         self.add_submitter(earlier)

@@ -36,19 +36,19 @@ class Ledger:
         self.table = rows
         self.patience = patience
 
-    async def find[T](self, work_id: str, model: type[Work[T]]) -> "Record[T] | None":
+    async def find[T](self, work_id: str, model: type[Work[T]]) -> Record[T] | None:
         entity = await self.table.get(keys.shard(work_id), keys.record(work_id))
         if entity is None:
             return None
         text = table.text_of(entity)
         return Record(self, decode(model, work_id, text), text, str(entity.metadata["etag"]))
 
-    async def open[T](self, work_id: str, model: type[Work[T]]) -> "Record[T]":
+    async def open[T](self, work_id: str, model: type[Work[T]]) -> Record[T]:
         if record := await self.find(work_id, model):
             return record
         raise NotFound(f"There is no work {work_id}.")
 
-    async def create[T](self, work: Work[T]) -> "tuple[Record[T], bool]":
+    async def create[T](self, work: Work[T]) -> tuple[Record[T], bool]:
         """The record with this id, and whether this call made it."""
         token, news = secrets.token_hex(8), list(work.timeline)
         text, index = self.prepare(work, None, token)

@@ -27,7 +27,7 @@ def stays_purged[T](work: Work[T], change: Transition[T, None] | None) -> bool:
 
 async def purge(
     ledger: Ledger,
-    documents: "Documents",
+    documents: Documents,
     scenarios: Sequence[str],
     parents: Container[str],
     finished_before: datetime,

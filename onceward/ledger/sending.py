@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 
 class Sending[T]:
-    def __init__(self, ctx: "StepContext[T]", name: str, target: Target, request: Json) -> None:
+    def __init__(self, ctx: StepContext[T], name: str, target: Target, request: Json) -> None:
         self._ctx, self._name, self._target, self._request = ctx, name, target, request
         self._journal = Journal(name, target.contract, ctx.first_retry, two_steps=hasattr(target, "draft"))
 

@@ -9,7 +9,7 @@ from filelock import FileLock
 
 from onceward.local.processes import CannotStart, Service, cache_folder
 
-VERSION = "3.35.0"  # the last that runs on Node.js 20
+VERSION = "3.38.0"
 SERVICES = ("blob", "queue", "table")
 # Azurite's published development account.
 _ACCOUNT = "devstoreaccount1"
@@ -24,7 +24,7 @@ def connection_string(ports: Mapping[str, int]) -> str:
 def _program(name: str) -> str:
     if path := shutil.which(name):
         return path
-    raise CannotStart(f"Azurite needs {name}: install Node.js 20 or later from https://nodejs.org.")
+    raise CannotStart(f"Azurite needs {name}: install Node.js 26 or later from https://nodejs.org.")
 
 
 def install(say: Callable[[str], object]) -> Path:

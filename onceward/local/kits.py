@@ -26,7 +26,7 @@ class Stage:
     """What a provider's twin has to work with."""
 
     world: World
-    session: "ClientSession"
+    session: ClientSession
     app_url: str
     """For a twin that sends webhooks."""
     run_in_background: Callable[[Coroutine[Any, Any, None]], object]
@@ -36,7 +36,7 @@ class Stage:
 class Kit:
     """Put one, as `KIT`, in a module named `local`: beside function_app.py, or in a package under `scenarios`."""
 
-    twins: Callable[[Stage], Iterable["web.AbstractRouteDef"]] = lambda _: ()
+    twins: Callable[[Stage], Iterable[web.AbstractRouteDef]] = lambda _: ()
     """The routes by which the sandbox plays its providers."""
     settings: Callable[[str], dict[str, str]] = lambda _: {}
     """From the sandbox's URL, the app settings that point at them."""
@@ -51,7 +51,7 @@ class Kit:
     """Patterns of the sandbox's paths that the chaos run may take down."""
     inventory: Callable[[Sandbox], dict[str, Json]] = lambda _: {}
     """What its providers hold, among which a story looks for leftovers."""
-    seed: Callable[["Stack", str], dict[str, str]] = lambda _stack, _series: {}
+    seed: Callable[[Stack, str], dict[str, str]] = lambda _stack, _series: {}
     """For `up --seed`: starts work with `series` in its names, and gives the ids by what each shows."""
     example: tuple[str, Json] | None = None
     """A starter and a body, for `up` to suggest."""

@@ -34,7 +34,7 @@ class Sandbox:
         """None puts a knob back."""
         self.call("PATCH", "knobs", json=knobs)
 
-    def fault(self, do: str, **rule: Any) -> "Fault":
+    def fault(self, do: str, **rule: Any) -> Fault:
         """Takes the fields of `faults.Rule`."""
         return Fault(self, self.call("POST", "faults", json={"do": do, **rule}))
 

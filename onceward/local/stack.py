@@ -41,7 +41,7 @@ class Host(StrEnum):
     EMBEDDED = "embedded"
     NONE = "none"
 
-    def chosen(self) -> "Host":
+    def chosen(self) -> Host:
         found = shutil.which("func")
         if self is Host.FUNC and not found:
             raise CannotStart("func is not on PATH: install Azure Functions Core Tools 4, or use --host embedded.")

@@ -35,7 +35,7 @@ class Children(Step[bool]):
     """Its tally is in the results: the frozen `items`, their `total`, how many are `admitted`, and `conflicts`."""
 
     function: Function
-    of: "Workflow[Any]"
+    of: Workflow[Any]
 
     def is_busy(self, work: Work[Any], key: str) -> bool:
         tally = _tally(work, key)
@@ -97,7 +97,7 @@ class Children(Step[bool]):
 
                 _join(new, place, parent)
                 child = await admission.enter(ctx.record.ledger, new, join)
-            except (Conflict, TooLarge):
+            except Conflict, TooLarge:
                 return False
             ctx.children += [child] * (child.input_id == request.input_id)
             return True

@@ -53,7 +53,7 @@ class Effect[R](Step[R]):
         receipt = work.effects[self.finished_keys(work)[-1]].receipt or {}
         return receipt["id"] if self.function.returns is str else receipt
 
-    def target(self, work: Work[Any]) -> "_Target":
+    def target(self, work: Work[Any]) -> _Target:
         return _Target(
             self, work, self.contract(), self.function.bind(work), self.finder.bind(work) if self.finder else {}
         )

@@ -50,7 +50,7 @@ type Steps[R] = Generator[list[Call], None, R]
 @dataclass(frozen=True)
 class Process:
     workflow: str
-    function: Callable[["Run"], Steps[str]]
+    function: Callable[[Run], Steps[str]]
 
 
 class Unsuccessful(str):

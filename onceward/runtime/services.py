@@ -8,21 +8,24 @@ import os
 from collections.abc import Callable
 from contextvars import ContextVar
 from functools import cache, cached_property, wraps
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+lazy from azure.core.credentials_async import AsyncTokenCredential
+lazy from azure.data.tables.aio import TableClient
+lazy from azure.identity.aio import ManagedIdentityCredential
+lazy from azure.storage.blob.aio import ContainerClient, ExponentialRetry
 
 from onceward.domain.problems import NotConfigured
 from onceward.domain.records import Notification
 from onceward.ledger.signals import signals
 from onceward.runtime.core_settings import CoreSettings, NotifySettings
-
-if TYPE_CHECKING:
-    from azure.core.credentials_async import AsyncTokenCredential
-
-    from onceward.ledger.documents import Documents
-    from onceward.ledger.inbox import Inbox
-    from onceward.ledger.records import Ledger
-    from onceward.runtime.http import Http
-    from onceward.runtime.webhooks import Notifier
+lazy from onceward.ledger.documents import Documents
+lazy from onceward.ledger.inbox import Inbox
+lazy from onceward.ledger.records import Ledger
+lazy from onceward.ledger.table import Table
+lazy from onceward.runtime.http import Http, new_session
+lazy from onceward.runtime.insights import exporting
+lazy from onceward.runtime.webhooks import Notifier
 
 STORE = "onceward"
 """The name of the ledger's table, and of its blob container."""
@@ -38,8 +41,6 @@ class Services:
         for library in ("azure.core", "azure.identity", "azure.mgmt"):
             logging.getLogger(library).setLevel(logging.ERROR)
         if connection := os.environ.get("APPLICATIONINSIGHTS_CONNECTION_STRING"):
-            from onceward.runtime.insights import exporting
-
             signals.use(*exporting(connection))
 
     @cached_property
@@ -47,9 +48,7 @@ class Services:
         return CoreSettings.get()
 
     @cached_property
-    def credential(self) -> "AsyncTokenCredential":
-        from azure.identity.aio import ManagedIdentityCredential
-
+    def credential(self) -> AsyncTokenCredential:
         # Without this endpoint the credential would go looking for a metadata address.
         if not (os.environ.get("IDENTITY_ENDPOINT") and os.environ.get("IDENTITY_HEADER")):
             raise NotConfigured("Not configured: the app has no managed identity (IDENTITY_ENDPOINT is not set).")
@@ -68,33 +67,20 @@ class Services:
         raise NotConfigured("Not configured: ONCEWARD_STORAGE_ACCOUNT is not set.")
 
     @cached_property
-    def ledger(self) -> "Ledger":
-        from azure.data.tables.aio import TableClient
-
-        from onceward.ledger.records import Ledger
-        from onceward.ledger.table import Table
-
+    def ledger(self) -> Ledger:
         return Ledger(Table(self._storage(TableClient, "table", retry_backoff_factor=0.1)), self.settings.patience)
 
     @cached_property
-    def documents(self) -> "Documents":
-        from azure.storage.blob.aio import ContainerClient, ExponentialRetry
-
-        from onceward.ledger.documents import Documents
-
+    def documents(self) -> Documents:
         retry = ExponentialRetry(initial_backoff=0, increment_base=2, random_jitter_range=1)
         return Documents(self._storage(ContainerClient, "blob", retry_policy=retry))
 
     @cached_property
-    def http(self) -> "Http":
-        from onceward.runtime.http import Http, new_session
-
+    def http(self) -> Http:
         return Http(new_session())
 
     @cached_property
-    def notifier(self) -> "Notifier | None":
-        from onceward.runtime.webhooks import Notifier
-
+    def notifier(self) -> Notifier | None:
         return Notifier(NotifySettings.get(), self.http) if os.environ.get(NotifySettings.variable("url")) else None
 
     async def notify(self, notice: Notification) -> bool:
@@ -105,9 +91,7 @@ class Services:
             return False
 
     @cached_property
-    def inbox(self) -> "Inbox":
-        from onceward.ledger.inbox import Inbox
-
+    def inbox(self) -> Inbox:
         return Inbox(self.ledger)
 
     async def token(self, scope: str) -> str:

@@ -38,7 +38,7 @@ def stored_form(message: BaseModel) -> Json:
     return dict(json.loads(text))
 
 
-def submit[T: BaseModel](workflow: "Workflow[T]", data: T, request: Submission) -> tuple[Work[T], Transition[T, None]]:
+def submit[T: BaseModel](workflow: Workflow[T], data: T, request: Submission) -> tuple[Work[T], Transition[T, None]]:
     stored_form(data)
     key = str(workflow.key(data)) if workflow.key else request.input_id
     if not fold(key):
@@ -50,7 +50,7 @@ def submit[T: BaseModel](workflow: "Workflow[T]", data: T, request: Submission) 
     return work, partial(_again, workflow=workflow, new=work, request=request)
 
 
-def _again(work: Work[Any], now: datetime, *, workflow: "Workflow[Any]", new: Work[Any], request: Submission) -> None:
+def _again(work: Work[Any], now: datetime, *, workflow: Workflow[Any], new: Work[Any], request: Submission) -> None:
     """The same key again. Work that ended with nothing done can start over; otherwise the input must be the same."""
     if request.input_id == work.input_id:
         return

@@ -35,7 +35,7 @@ def verify(secret: SecretStr, headers: Mapping[str, str], body: bytes) -> str:
     """The message's id, if its signature is right and recent."""
     try:
         Webhook(secret.get_secret_value()).verify(body, dict(headers), json_parse=False)
-    except (WebhookVerificationError, ValueError):
+    except WebhookVerificationError, ValueError:
         raise Unauthenticated("The webhook's signature is missing, wrong or too old.") from None
     return headers["webhook-id"]
 

@@ -47,7 +47,7 @@ class WithActivities[T](Orchestrated[T]):
         self._upgrade = outcomes
         return outcomes
 
-    def _names(self, function: Callable[..., Any], name: str | None, phase: str | None) -> "_Names":
+    def _names(self, function: Callable[..., Any], name: str | None, phase: str | None) -> _Names:
         name = name or function.__name__
         return {"workflow": self.name, "name": name, "phase": phase or name}
 

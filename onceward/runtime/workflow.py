@@ -238,7 +238,7 @@ class Workflow[T: BaseModel](WithActivities[T]):
         )
 
     def children(
-        self, of: "Workflow[Any]", *, name: str | None = None, phase: str | None = None
+        self, of: Workflow[Any], *, name: str | None = None, phase: str | None = None
     ) -> Callable[[Callable[..., Any]], Step[bool]]:
         """Decorates a function that lists inputs for `of`. The step gives whether every one of them succeeded."""
         return lambda given: self._add(

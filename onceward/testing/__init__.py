@@ -31,7 +31,7 @@ def __getattr__(name: str) -> Any:
 
 
 @pytest.fixture
-def harness(request: pytest.FixtureRequest) -> Iterator["Harness"]:
+def harness(request: pytest.FixtureRequest) -> Iterator[Harness]:
     """The function app in the nearest folder above the test, with its kits, in virtual time."""
     from onceward.testing.apps import nearest
     from onceward.testing.harness import Harness

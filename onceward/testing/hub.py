@@ -114,7 +114,7 @@ class HubClient:
 
         try:
             return await self._wire.carry(Call(Channel.ENGINE, Channel.ENGINE, label, writes), arrive)
-        except (NoReply, Garbled, TurnedAway):
+        except NoReply, Garbled, TurnedAway:
             raise Refusal(grpc.StatusCode.UNAVAILABLE) from None
 
 

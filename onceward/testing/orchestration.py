@@ -27,7 +27,7 @@ class Instance:
     _steps: Generator[task.Task[Any], Any, Any] | None
     _next: tuple[Any, bool] | None
 
-    def __init__(self, hub: "Hub", name: str, instance_id: str, given: Any) -> None:
+    def __init__(self, hub: Hub, name: str, instance_id: str, given: Any) -> None:
         self._hub, self.name, self.instance_id = hub, name, instance_id
         self.status, self.custom_status, self.output = OrchestrationStatus.PENDING, None, None
         self.created_at = self.current_utc_datetime = _now()

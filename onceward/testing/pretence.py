@@ -115,7 +115,7 @@ class Pretence:
         except TurnedAway as refusal:
             pause = timedelta(seconds=refusal.retry_after or 0)
             raise (NotTaken("HTTP 429.", pause) if pause else Unknown(f"HTTP {refusal.status}.")) from None
-        except (NoReply, Garbled):
+        except NoReply, Garbled:
             raise Unknown("No reply that could be read.") from None
         if isinstance(answer, Exception):
             raise answer

@@ -55,12 +55,12 @@ class Storage:
             self._changed(row)
         return "" if writes[0][0] == "delete" else etag
 
-    def copy(self) -> "Storage":
+    def copy(self) -> Storage:
         backup = Storage()
         backup.restore(self)
         return backup
 
-    def restore(self, backup: "Storage") -> None:
+    def restore(self, backup: Storage) -> None:
         rows = [*self.rows.values(), *backup.rows.values()]
         self.rows, self.blobs = dict(backup.rows), dict(backup.blobs)
         self._keys = defaultdict(list, {partition: list(keys) for partition, keys in backup._keys.items()})

@@ -29,7 +29,7 @@ async def health(response: Response) -> Health:
     enabled = list(filter(_is_enabled, current_registry.get().scenarios))
     try:
         swept = await heartbeat.read(services().ledger)
-    except (AzureError, NotConfigured):
+    except AzureError, NotConfigured:
         response.status_code = 503
         return Health(storage=False, scenarios=enabled)
     if swept is None:

@@ -103,7 +103,7 @@ class Issuer:
             published = jwt.PyJWKSet.from_dict(await self._get((await self.discover())["jwks_uri"]))
             self._keys = {key.key_id: key for key in published.keys if key.key_type == "RSA"}
             self._fetched_at = time.monotonic()
-        except (Unavailable, jwt.PyJWTError, KeyError):
+        except Unavailable, jwt.PyJWTError, KeyError:
             if not had_keys:
                 raise Unavailable("The token issuer's keys could not be fetched.") from None
             # The last good set stays, and the issuer is left alone for a while.

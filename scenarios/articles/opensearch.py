@@ -87,7 +87,7 @@ class SearchIndex:
     async def aclose(self) -> None:
         await self._client.close()
 
-    def writing(self, snapshot: Snapshot) -> "_Write":
+    def writing(self, snapshot: Snapshot) -> _Write:
         return _Write(self, snapshot, self.contract)
 
     async def _bulk(self, lines: list[Json]) -> list[Json]:

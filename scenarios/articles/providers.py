@@ -1,13 +1,9 @@
 """The source and the index, each made once for a worker. OpenSearch's SDK is loaded when it is first needed."""
 
-from typing import TYPE_CHECKING
-
 from onceward.lowlevel import per_worker, services
 from scenarios.articles.cms import Cms
 from scenarios.articles.settings import SearchSettings
-
-if TYPE_CHECKING:
-    from scenarios.articles.opensearch import SearchIndex
+lazy from scenarios.articles.opensearch import SearchIndex
 
 
 @per_worker
@@ -16,7 +12,5 @@ def cms() -> Cms:
 
 
 @per_worker
-def index() -> "SearchIndex":
-    from scenarios.articles.opensearch import SearchIndex
-
+def index() -> SearchIndex:
     return SearchIndex(SearchSettings.get())

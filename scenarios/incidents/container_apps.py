@@ -52,7 +52,7 @@ class ContainerApps:
         return bool(state == "Succeeded")
 
     @property
-    def tool(self) -> "_Tool":
+    def tool(self) -> _Tool:
         """No call here can be made conditional or made to expire, so none that may still arrive is repeated."""
         check = "Look at the app's activity log and revisions in the Azure portal."
         return _Tool(self, Contract(self.arm.settings.timeout, check, report_after=MAX_WAIT))

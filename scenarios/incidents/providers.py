@@ -1,14 +1,11 @@
 """Telemetry, the model and Container Apps, each made once for a worker. SDKs are loaded when first needed."""
 
-from typing import TYPE_CHECKING
-
 from onceward.lowlevel import per_worker, services
 from scenarios.incidents.settings import IncidentSettings
 from scenarios.incidents.telemetry import Telemetry
-
-if TYPE_CHECKING:
-    from scenarios.incidents.container_apps import ContainerApps
-    from scenarios.incidents.model import Planner
+lazy from scenarios.incidents.container_apps import ContainerApps
+lazy from scenarios.incidents.model import Planner
+lazy from scenarios.shared.arm import arm
 
 
 @per_worker
@@ -17,15 +14,10 @@ def telemetry() -> Telemetry:
 
 
 @per_worker
-def model() -> "Planner":
-    from scenarios.incidents.model import Planner
-
+def model() -> Planner:
     return Planner(IncidentSettings.get(), services().token)
 
 
 @per_worker
-def container_apps() -> "ContainerApps":
-    from scenarios.incidents.container_apps import ContainerApps
-    from scenarios.shared.arm import arm
-
+def container_apps() -> ContainerApps:
     return ContainerApps(arm())

@@ -6,6 +6,8 @@ from collections.abc import Iterable
 from difflib import SequenceMatcher
 from functools import cached_property
 
+lazy from confusable_homoglyphs.confusables import confusables_data
+
 from onceward.lowlevel import fold
 from scenarios.invoices.invoice import Invoice
 
@@ -23,7 +25,6 @@ def _as_it_looks(text: str) -> str:
     """In lower case and without accents, with an ASCII character for each that looks like one."""
     if (text := fold(text)).isascii():
         return text
-    from confusable_homoglyphs.confusables import confusables_data  # which is slow to load
 
     def twin(character: str) -> str:
         others = (each["c"] for case in (character.upper(), character) for each in confusables_data.get(case, []))
@@ -65,7 +66,7 @@ class Likeness:
         marks += [f"|{form} {self._amount}" for form in self._numbers]
         return sorted(f"{self.invoice.is_credit}|{mark}" for mark in marks)
 
-    def resembles(self, other: "Likeness") -> str | None:
+    def resembles(self, other: Likeness) -> str | None:
         """In what, if it does."""
         ours, theirs = self.invoice, other.invoice
         same_amount, same_number = self._amount == other._amount, bool(self._numbers & other._numbers)
@@ -83,12 +84,12 @@ class Likeness:
             return "the number that this corrects"
         return "the same date and amount" if same_amount and ours.issued == theirs.issued else None
 
-    def corrects(self, other: "Likeness") -> bool:
+    def corrects(self, other: Likeness) -> bool:
         """Whether this refers to the other, or to what the other corrects, and is not the older of the two."""
         refers = bool(self._corrected & (other._numbers | other._corrected) and self._names & other._names)
         return refers and not other.invoice.is_credit and other.invoice.issued <= self.invoice.issued
 
-    def originals(self, others: dict[str, "Likeness"]) -> list[str]:
+    def originals(self, others: dict[str, Likeness]) -> list[str]:
         """The ids of those that it takes the place of. Of invoices that reuse a number, that is the latest."""
         found = {key: other for key, other in others.items() if self.corrects(other)}
         chosen = []

@@ -76,7 +76,7 @@ class Stripe:
         try:
             secret = self._settings.webhook_secret.get_secret_value()
             stripe.WebhookSignature.verify_header(body, signature, secret, _TOLERANCE)
-        except (stripe.SignatureVerificationError, ValueError, TypeError):
+        except stripe.SignatureVerificationError, ValueError, TypeError:
             # The SDK's own message quotes part of the secret.
             raise Unauthenticated("The Stripe-Signature header is missing, wrong or too old.") from None
         return dict(json.loads(body))

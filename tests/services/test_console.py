@@ -176,7 +176,7 @@ def test_tokens_sign_in_and_key_rollover_work_with_an_independent_issuer(stack, 
     port, control = free_port(), free_port()
     command, url = ["node", "-e", MOCK_ISSUER, port, control], f"http://127.0.0.1:{control}"
     with (
-        serving("oidc", command, tmp_path, url, cwd=npm("oidc", "oauth2-mock-server@8.2.3")),
+        serving("oidc", command, tmp_path, url, cwd=npm("oidc", "oauth2-mock-server@9.4.0")),
         httpx.Client(base_url=url, trust_env=False) as mock,
     ):
         stack.restart_host(

@@ -204,7 +204,7 @@ def test_a_payment_ends_credited_or_reversed_and_never_both(cancel_in, answer, h
         yield from run.do(pay)
         try:
             yield from run.do(credit)
-        except (Refused, Interrupted):
+        except Refused, Interrupted:
             yield from run.do(reverse)
         return "ended"
 

@@ -29,7 +29,7 @@ resource app 'Microsoft.Web/sites@2023-12-01' = {
       appSettings: [for setting in items(settings): { name: setting.key, value: string(setting.value) }]
     }
     functionAppConfig: {
-      runtime: { name: 'python', version: '3.13' }
+      runtime: { name: 'python', version: '3.15' }
       deployment: {
         storage: {
           type: 'blobContainer'

@@ -14,6 +14,8 @@ from rich import box
 from rich.console import Console
 from rich.table import Table
 from rich.text import Text
+lazy from azure.core.exceptions import ClientAuthenticationError
+lazy from azure.identity import AzureCliCredential
 
 from onceward.domain.problems import Unauthenticated
 from onceward.local.client import Client
@@ -84,9 +86,6 @@ def _open(
 
 
 def _azure_token(scope: str) -> str:
-    from azure.core.exceptions import ClientAuthenticationError
-    from azure.identity import AzureCliCredential
-
     try:
         return str(AzureCliCredential().get_token(scope).token)
     except ClientAuthenticationError as error:

@@ -1,7 +1,5 @@
 """The `demo` verb."""
 
-from typing import TYPE_CHECKING
-
 import typer
 
 from onceward.domain.base import Json
@@ -11,9 +9,9 @@ from onceward.local.cli.stacks import HOST_NAMES, OwnData, scratch_stack
 from onceward.local.kits import kits_of
 from onceward.local.processes import CannotStart
 from onceward.local.stack import Host
-
-if TYPE_CHECKING:
-    from onceward.local.drill.judge import Case
+lazy from onceward.local.drill.demo import tell_all
+lazy from onceward.local.drill.judge import Case
+lazy from onceward.local.drill.tags import Tags
 
 app = typer.Typer()
 
@@ -21,9 +19,6 @@ app = typer.Typer()
 @app.command()
 def demo(host: HostOption = Host.AUTO, port: Port = None, data: OwnData = None, as_json: AsJson = False) -> None:
     """Tell each scenario's story against the sandbox, with real crashes."""
-    from onceward.local.drill.demo import tell_all
-    from onceward.local.drill.tags import Tags
-
     console, tags, kits = errors if as_json else out, Tags(), kits_of(app_folder())
     if not any(story.scene for kit in kits for story in kit.stories):
         raise CannotStart(
@@ -50,7 +45,7 @@ def demo(host: HostOption = Host.AUTO, port: Port = None, data: OwnData = None, 
         raise typer.Exit(Exit.FAILED)
 
 
-def _verdict(scenario: str, cases: list["Case"]) -> Json:
+def _verdict(scenario: str, cases: list[Case]) -> Json:
     """Duplicates are all effects beyond those expected, whether repeats or ones that should never have happened."""
     return {
         "name": scenario,

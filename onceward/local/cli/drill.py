@@ -6,7 +6,7 @@ import time
 from collections.abc import Container
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 from rich.progress import Progress
@@ -29,11 +29,14 @@ from onceward.local.cli.stacks import HOST_NAMES, OwnData, scratch_stack
 from onceward.local.kits import kits_of
 from onceward.local.processes import CannotStart
 from onceward.local.stack import Host
-
-if TYPE_CHECKING:
-    from onceward.local.drill.judge import Case
-    from onceward.testing.apps import App
-    from onceward.testing.drilling import OwnWorkflows
+lazy from onceward.local.cli.drill_report import report_cases
+lazy from onceward.local.drill import chaos as chaos_run
+lazy from onceward.local.drill.judge import Case, judge
+lazy from onceward.local.drill.points import FAULTS, SECONDS, sample, with_second_faults
+lazy from onceward.local.drill.runner import Runner
+lazy from onceward.local.drill.tags import Tags
+lazy from onceward.testing.apps import App, load
+lazy from onceward.testing.drilling import OwnWorkflows
 
 app = typer.Typer()
 
@@ -63,13 +66,6 @@ def drill(
     as_json: AsJson = False,
 ) -> None:
     """Break each workflow at every write, with real kills, and judge what the providers recorded."""
-    from onceward.local.cli.drill_report import report_cases
-    from onceward.local.drill import chaos as chaos_run
-    from onceward.local.drill.judge import judge
-    from onceward.local.drill.points import FAULTS, SECONDS, sample, with_second_faults
-    from onceward.local.drill.runner import Runner
-    from onceward.local.drill.tags import Tags
-
     loaded = _loaded(folder)
     kits_from = loaded.folder if loaded.kits or not stories else app_folder()
     told = runpy.run_path(str(stories)).get("STORIES") if stories else [s for kit in loaded.kits for s in kit.stories]
@@ -108,7 +104,7 @@ def drill(
         errors.print(f"Drilling on {HOST_NAMES[stack.host]}.")
         bar = progress.add_task("Counting writes", total=None)
 
-        def played(_: "Case") -> None:
+        def played(_: Case) -> None:
             progress.advance(bar)
             if not errors.is_terminal and (task := progress.tasks[0]).completed % 100 == 0:
                 errors.print(f"{task.completed:.0f} of {task.total} cases")
@@ -159,23 +155,17 @@ def contracts(
         raise typer.Exit(Exit.FAILED)
 
 
-def _loaded(folder: Path | None) -> "App":
-    from onceward.testing.apps import load
-
+def _loaded(folder: Path | None) -> App:
     return load((folder or app_folder()).resolve())
 
 
-def _own_workflows(
-    loaded: "App", scenario: str | None, example: str | None, told: Container[str] = ()
-) -> "OwnWorkflows":
+def _own_workflows(loaded: App, scenario: str | None, example: str | None, told: Container[str] = ()) -> OwnWorkflows:
     """Those with a generated starter, other than of the scenarios that stories have `told`."""
-    from onceward.testing.drilling import OwnWorkflows
-
     chosen = [each for each in loaded.startable if scenario in (None, each.scenario, each.name)]
     return OwnWorkflows(loaded, [each for each in chosen if each.scenario not in told], example_text(example))
 
 
-def _require_contracts(own: "OwnWorkflows", as_json: bool) -> None:
+def _require_contracts(own: OwnWorkflows, as_json: bool) -> None:
     verdicts = own.verdicts()
     for verdict in verdicts:
         if not verdict.holds:

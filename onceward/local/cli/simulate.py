@@ -22,6 +22,8 @@ from onceward.local.cli.common import (
     own_name,
     print_json,
 )
+lazy from onceward.testing.simulation.exploring import Report, explore_in_parallel
+lazy from onceward.testing.simulation.subjects import Selection
 
 app = typer.Typer()
 
@@ -38,9 +40,6 @@ def simulate(
     as_json: AsJson = False,
 ) -> None:
     """Play seeded schedules of several faults at once, in virtual time, and check the promise."""
-    from onceward.testing.simulation.exploring import Report, explore_in_parallel
-    from onceward.testing.simulation.subjects import Selection
-
     selection = Selection((folder or app_folder()).resolve(), scenario, example_text(example))
     report, began = Report(), time.perf_counter()
     slices = explore_in_parallel(selection, range(seed, seed + schedules), jobs)

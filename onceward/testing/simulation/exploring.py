@@ -39,7 +39,7 @@ class Report:
     """Of virtual time."""
     failures: list[Failure] = field(default_factory=list)
 
-    def add(self, other: "Report") -> None:
+    def add(self, other: Report) -> None:
         self.schedules += other.schedules
         self.faults, self.seconds = self.faults + other.faults, self.seconds + other.seconds
         self.failures += other.failures

@@ -20,7 +20,7 @@ _FAULTS_OF_THE_CODE = ("unsafe_step", "no_progress", CHANGED)
 _TOLD_WITHIN = 2 * HOUR
 
 
-def findings(trial: "Trial") -> dict[str, list[str]]:
+def findings(trial: Trial) -> dict[str, list[str]]:
     found = _against_the_ledger(trial) if trial.crowd else _against_the_story(trial)
     found["stuck"] = [*_unfinished(trial), *_untold_outages(trial)]
     needless = (stop.item for stop in trial.observer.stops if not _was_needed(stop, trial))
@@ -28,7 +28,7 @@ def findings(trial: "Trial") -> dict[str, list[str]]:
     return {name: what for name, what in found.items() if what}
 
 
-def _against_the_story(trial: "Trial") -> dict[str, list[str]]:
+def _against_the_story(trial: Trial) -> dict[str, list[str]]:
     story, actor, stack = trial.story, trial.actor, trial.stack
     found = Tally(story, actor, trial.truth.entries).findings(also_allowed=story.undoing if actor.is_cut_short else ())
     if actor.is_cut_short or trial.never_settled:
@@ -38,7 +38,7 @@ def _against_the_story(trial: "Trial") -> dict[str, list[str]]:
     return found
 
 
-def _against_the_ledger(trial: "Trial") -> dict[str, list[str]]:
+def _against_the_ledger(trial: Trial) -> dict[str, list[str]]:
     assert trial.crowd
     entries, observer = [entry for entry in trial.stack.world.log if "purpose" in entry], trial.observer
     happened = Counter(entry["purpose"] for entry in entries)
@@ -54,7 +54,7 @@ def _against_the_ledger(trial: "Trial") -> dict[str, list[str]]:
     }
 
 
-def _unfinished(trial: "Trial") -> Iterator[str]:
+def _unfinished(trial: Trial) -> Iterator[str]:
     if trial.refusal:
         yield f"the story was refused: {trial.refusal}"
     for reason in dict.fromkeys(trial.operator.gave_up):
@@ -68,7 +68,7 @@ def _unfinished(trial: "Trial") -> Iterator[str]:
             yield "the story never came to its end"
 
 
-def _untold_outages(trial: "Trial") -> Iterator[str]:
+def _untold_outages(trial: Trial) -> Iterator[str]:
     for outage in trial.wire.outages:
         began = outage.strikes[0]
         late_tries = [at for at in outage.strikes if at > began + _TOLD_WITHIN]
@@ -78,7 +78,7 @@ def _untold_outages(trial: "Trial") -> Iterator[str]:
             yield f"{outage.place} answered {outage.answer.status} for hours, and nobody was told"
 
 
-def _was_needed(stop: Stop, trial: "Trial") -> bool:
+def _was_needed(stop: Stop, trial: Trial) -> bool:
     item, work = stop.item, stop.work
     if item.reason in _FAULTS_OF_THE_CODE:
         return False
@@ -91,12 +91,12 @@ def _was_needed(stop: Stop, trial: "Trial") -> bool:
     return stop.has_been_hard
 
 
-def _was_cancelled_in_ignorance(trial: "Trial") -> bool:
+def _was_cancelled_in_ignorance(trial: Trial) -> bool:
     """An older ledger may end work whose effect it has forgotten, and a person is right to be told of that."""
     return trial.actor.is_repeating and trial.actor.is_cut_short
 
 
-def _was_unknowable(stop: Stop, name: str, trial: "Trial") -> bool:
+def _was_unknowable(stop: Stop, name: str, trial: Trial) -> bool:
     truth, effect = trial.truth, stop.work.effects[name]
     entry = truth.landed(stop.work, name)
     showed = truth.can_be_asked(stop.work, name) and entry is not None and truth.when(entry) < stop.last_answer

@@ -82,7 +82,7 @@ class Schedule:
     """How many seconds the second worker's clock is ahead."""
 
     @classmethod
-    def drawn(cls, seed: int, calls: int, sends: Sequence[int]) -> "Schedule":
+    def drawn(cls, seed: int, calls: int, sends: Sequence[int]) -> Schedule:
         """A run without faults makes `calls`, and writes to a provider after each number of them in `sends`.
 
         Half of all schedules begin at such a write, and most faults come soon after another, in its recovery.
@@ -101,7 +101,7 @@ class Schedule:
             after = chance.choices([after + chance.randrange(5), chance.randrange(2 * calls)], [3, 1])[0]
         return cls(seed, tuple(faults), chance.choice([0, 0, -30, -2, 2, 30]))
 
-    def simpler(self) -> Iterator["Schedule"]:
+    def simpler(self) -> Iterator[Schedule]:
         """The simplest first."""
         for place in range(len(self.faults)):
             others = self.faults[:place] + self.faults[place + 1 :]

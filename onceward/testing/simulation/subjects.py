@@ -34,12 +34,12 @@ class Subject:
     is_pretended: bool = False
 
     @classmethod
-    def of_story(cls, story: Story, workflows: Sequence[Definition[Any]], kits: Sequence[Kit]) -> "Subject":
+    def of_story(cls, story: Story, workflows: Sequence[Definition[Any]], kits: Sequence[Kit]) -> Subject:
         own = {name: value for kit in kits for name, value in kit.simulation_settings([TAG]).items()}
         return cls(story, workflows, kits, own)
 
     @classmethod
-    def of_example(cls, workflow: Workflow[Any], example: Json, settings: Mapping[str, str] = {}) -> "Subject":
+    def of_example(cls, workflow: Workflow[Any], example: Json, settings: Mapping[str, str] = {}) -> Subject:
         workflows = list(Registry([workflow]).workflows.values())
         if reason := why_not_pretended(workflow):
             raise CannotStart(reason)

@@ -85,7 +85,7 @@ class Header:
     """It is the whole amount, and not what is left of it to pay."""
 
     @classmethod
-    def of(cls, row: int, headings: Sequence[str], mapping: Mapping[str, str]) -> "Header":
+    def of(cls, row: int, headings: Sequence[str], mapping: Mapping[str, str]) -> Header:
         meanings = {place: found for place, heading in enumerate(headings) if (found := meaning(heading, mapping))}
         places = {}
         for _, name in sorted(set(meanings.values()), reverse=True):

@@ -25,7 +25,7 @@ def read_json(text: str, spelling: Spelling) -> Iterator[Parsed]:
         document = json.loads(text, parse_float=Decimal, parse_int=Decimal, object_pairs_hook=_Pairs)
     except json.JSONDecodeError as error:
         raise Invalid(f"This is not valid JSON: {error}.") from None
-    except (RecursionError, ArithmeticError):
+    except RecursionError, ArithmeticError:
         raise Invalid("This JSON nests too deeply, or has a number that is far too large.") from None
     for row, item in enumerate([document] if isinstance(document, _Pairs) else document, 1):
         yield _read_object(row, item, spelling)

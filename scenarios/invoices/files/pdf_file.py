@@ -2,12 +2,11 @@
 
 import io
 import logging
-from typing import TYPE_CHECKING
+
+lazy import pypdf
+lazy from pypdf.generic import EmbeddedFile
 
 from onceward.lowlevel import Invalid, TooLarge
-
-if TYPE_CHECKING:
-    from pypdf.generic import EmbeddedFile
 
 logging.getLogger("pypdf").setLevel(logging.CRITICAL)  # its warnings quote the file
 
@@ -17,8 +16,6 @@ _NAMES = {"factur-x.xml", "xrechnung.xml", "zugferd-invoice.xml"}
 
 
 def embedded_invoice(data: bytes) -> bytes | None:
-    import pypdf  # which is slow to load
-
     try:
         attached = list(pypdf.PdfReader(io.BytesIO(data)).attachment_list)
         # ZUGFeRD 1 has the same name in another case, and a file may hold both.
@@ -36,5 +33,5 @@ def embedded_invoice(data: bytes) -> bytes | None:
     return next(iter(contents), None)
 
 
-def _names(attachment: "EmbeddedFile") -> set[str]:
+def _names(attachment: EmbeddedFile) -> set[str]:
     return {str(attachment.name), str(attachment.alternative_name)}

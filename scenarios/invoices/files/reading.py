@@ -17,6 +17,7 @@ from scenarios.invoices.files.pdf_file import embedded_invoice
 from scenarios.invoices.files.table import read_table
 from scenarios.invoices.files.xml_file import read_xml
 from scenarios.invoices.invoice import Row, RowError
+lazy from scenarios.invoices.files.workbook import workbook_table
 
 MAX_BYTES = 32 * 2**20
 _BEFORE_THE_TEXT = b"\xef\xbb\xbf\xff\xfe\x00 \t\r\n"
@@ -134,8 +135,6 @@ def _read_file(upload: Upload, spelling: Spelling, unused: list[str]) -> tuple[b
     if data[:64].lstrip(_BEFORE_THE_TEXT).startswith(b"<"):
         return True, iter([read_xml(data)])  # XML declares its own encoding
     if data.startswith(b"PK\x03\x04"):
-        from scenarios.invoices.files.workbook import workbook_table  # which is slow to load
-
         table = workbook_table(data, spelling)
     else:
         text = UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""

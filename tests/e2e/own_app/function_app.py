@@ -132,7 +132,7 @@ def trip(run):
     try:
         yield from run.together(flight, hotel)
         yield from run.do(boarded)
-    except (Refused, Expired, Interrupted):
+    except Refused, Expired, Interrupted:
         if run.succeeded(flight):
             yield from run.do(release)
         return run.failed("released")

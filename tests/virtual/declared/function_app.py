@@ -65,7 +65,7 @@ def side_by_side(run: Run) -> Steps[str]:
     try:
         yield from run.together(*EFFECTS)
         yield from run.sleep(timedelta(hours=2))
-    except (Refused, Interrupted):
+    except Refused, Interrupted:
         yield from run.do(undo)
         return run.failed("undone")
     return "done"
