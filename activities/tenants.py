@@ -2,7 +2,7 @@ from collections.abc import Awaitable, Callable
 from datetime import timedelta
 from functools import partial, wraps
 
-from aiohttp import ClientTimeout
+lazy from aiohttp import ClientTimeout
 
 from onceward import Unknown
 from onceward.http import Reply, WebhookTarget

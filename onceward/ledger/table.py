@@ -6,8 +6,8 @@ from typing import Any
 
 from azure.core import MatchConditions
 from azure.core.exceptions import ResourceExistsError, ResourceNotFoundError
-from azure.data.tables import TableEntity, UpdateMode
-from azure.data.tables.aio import TableClient
+lazy from azure.data.tables import TableEntity, UpdateMode
+lazy from azure.data.tables.aio import TableClient
 
 from onceward.domain.problems import TooLarge
 

@@ -8,7 +8,7 @@ from datetime import UTC, datetime, timedelta
 from email.utils import parsedate_to_datetime
 from typing import Any
 
-import aiohttp
+lazy import aiohttp
 
 from onceward.domain.effects import LONGEST_PAUSE, NotTaken, Unknown
 

@@ -5,9 +5,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 
-from aiohttp import ClientTimeout
 from pydantic import SecretStr
 from standardwebhooks.webhooks import Webhook, WebhookVerificationError
+lazy from aiohttp import ClientTimeout
 
 from onceward.domain.base import Json
 from onceward.domain.effects import Answer, Contract, Finding, Refused, Sent, Unknown, Untraceable

@@ -6,7 +6,7 @@ from collections.abc import Awaitable, Callable
 from datetime import timedelta
 from string import Template
 
-from aiohttp import ClientTimeout
+lazy from aiohttp import ClientTimeout
 
 from onceward import Unknown
 from onceward.http import Http, decided

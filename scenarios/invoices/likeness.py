@@ -60,7 +60,9 @@ class Likeness:
 
     @cached_property
     def marks(self) -> list[str]:
-        """An invoice shares one of these with each that it is like, or corrects."""
+        """An invoice shares one of these with each that it is like, or corrects. What is never posted has none."""
+        if self.invoice.is_test or not (self.invoice.total or self.invoice.is_correction):
+            return []
         own = [f"number {form}" for form in self._numbers | self._corrected] + [f"{self.invoice.issued} {self._amount}"]
         marks = [f"{name}|{mark}" for name in self._names for mark in own]
         marks += [f"|{form} {self._amount}" for form in self._numbers]

@@ -2,11 +2,11 @@
 
 from onceward.lowlevel import fold, per_worker, services
 from scenarios.invoices.books.accounting import Accounting
-from scenarios.invoices.books.tryton import Tryton
-from scenarios.invoices.books.xero import Xero
 from scenarios.invoices.rules import Rules
 from scenarios.invoices.settings import InvoiceSettings, TrytonSettings, XeroSettings
 from scenarios.invoices.supplier import Supplier
+lazy from scenarios.invoices.books.tryton import Tryton
+lazy from scenarios.invoices.books.xero import Xero
 
 
 @per_worker

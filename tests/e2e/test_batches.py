@@ -9,7 +9,7 @@ from tests.support import PUBLIC_INVOICES, as_csv, invoice, needs_public_invoice
 def test_rows_that_wait_or_fail_hold_up_no_others(sandbox, clerk, approver):
     good, stuck, large = [invoice() for _ in range(70)], invoice(), invoice(payable="9000.00")
     clerk.start("invoices", earlier := invoice())
-    bad = [invoice(issued="03/04/2026"), earlier | {"payable": "1.00"}, good[1], invoice(payable="-5.00")]
+    bad = [invoice(issued="03/04/2026"), earlier | {"payable": "1.00"}, good[1], invoice(payable="0.00")]
     outage = sandbox.fault("answer", when="before", method="PUT", path="/xero/", contains=[stuck["number"]], times=999)
     batch = clerk.start("invoices", content=as_csv([stuck, large, *good, *bad]))["workId"]
 

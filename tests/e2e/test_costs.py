@@ -13,7 +13,7 @@ YEARLY = "0 0 0 29 2 *"
 pytestmark = pytest.mark.settings(sweep_schedule=YEARLY, housekeeping_schedule=YEARLY)
 
 
-def test_a_straight_through_invoice_costs_five_actions_and_six_round_trips(stack, sandbox, clerk):
+def test_a_straight_through_invoice_costs_five_actions_and_eight_round_trips(stack, sandbox, clerk):
     def post():
         item, last = invoice(), sandbox.fault("count", path=r"\$batch", contains=['\\"posted\\"'])
         work_id = clerk.start("invoices", item)["workId"]
@@ -21,7 +21,7 @@ def test_a_straight_through_invoice_costs_five_actions_and_six_round_trips(stack
         return work_id
 
     post()
-    assert storage_cost(sandbox, post)["requests"] == 6
+    assert storage_cost(sandbox, post)["requests"] == 8
     work_id = post()
     if stack.host == "embedded":  # the extension writes an entity call into a history in its own way
         events = until(
@@ -32,7 +32,7 @@ def test_a_straight_through_invoice_costs_five_actions_and_six_round_trips(stack
 
 def test_reads_cost_the_same_with_ten_times_the_finished_work(stack, sandbox, clerk):
     def finish(count):
-        rows = [invoice(payable="-1.00") for _ in range(count)]
+        rows = [invoice(payable="0.00") for _ in range(count)]
         return clerk.wait(clerk.start("invoices", content=as_csv(rows))["workId"], "done")["workId"]
 
     def costs():

@@ -83,10 +83,10 @@ def test_the_same_number_with_another_amount_is_refused_naming_the_first(clerk):
     assert "payable" in refusal.problem["detail"]
 
 
-def test_a_credit_note_is_rejected_and_leaves_its_number_free(sandbox, clerk):
+def test_a_credit_note_waits_and_leaves_its_number_free(sandbox, clerk):
     item = invoice()
     credit = clerk.start("invoices", item | {"type": "credit note"})
-    assert (credit["state"], credit["phase"]) == ("done", "rejected")
+    assert (credit["state"], credit["phase"]) == ("waiting", "in_review")
     clerk.wait(clerk.start("invoices", item)["workId"], "posted")
     assert len(bills(sandbox, item)) == 1
 

@@ -20,7 +20,7 @@ from onceward.local.stack import Host, Stack
 from scenarios.incidents.local import policy
 from tests.e2e.conftest import BASE
 from tests.e2e.records import rows_of
-from tests.support import ALL_ROLES, at_once, invoice, refused
+from tests.support import ALL_ROLES, at_once, refused
 
 APPS = ["collecting", "proposing", "in-review", "acting", "in-doubt", "verifying", "verified", "revised"]
 SETTINGS = BASE | {
@@ -28,6 +28,10 @@ SETTINGS = BASE | {
     "ONCEWARD_BILLING_GRACE": "P7D",
     "ONCEWARD_BILLING_RETRY_AFTER": "P2D",
 }
+
+
+def invoice(**fields):
+    return {"supplier": "Acme Ltd", "issued": "2026-12-01", "currency": "EUR", "payable": "120.00"} | fields
 
 
 def as_if_ten_minutes_old(text):
@@ -125,6 +129,11 @@ def test_work_in_flight_goes_on_to_its_end(stack, stored):
     assert not any(at_once(*(partial(follow, *work) for work in stored["work"].items() if work[1] != posting)))
     people.clerk.hint(posting)  # by now it looks only every five minutes
     assert not follow("batch posting", posting)
+
+    (lookalike,) = people.clerk.items("work", key="admitting-55")  # the one row that was still to be admitted
+    assert "may repeat Acme Ltd admitting-" in lookalike["approval"]["reasons"][0]
+    people.approve(lookalike["workId"])
+    people.clerk.wait(lookalike["workId"], "posted")
 
     def recorded(event, field):
         return Counter(entry[field] for entry in stack.sandbox.log(event))

@@ -3,6 +3,7 @@
 A scene brings work to one stop. Before any resolution but `abandon`, the test removes the cause as a person would.
 """
 
+import json
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -85,6 +86,20 @@ def bill_keyed_in(w, _):
     stop = Stop(work_id, lambda: w.sandbox.log("xero.bill", number=item["number"]), "posted", reference=lambda: theirs)
     stop.expected = lambda resolution: 1 + (resolution == "did_not_happen")
     return stop
+
+
+@scene("not_offset", "retry")
+def reversal_abandoned(w, _):
+    original = w.clerk.wait(w.clerk.start("invoices", item := invoice())["workId"], "posted")["workId"]
+    refusal = json.dumps({"Type": "PostDataInvalidException", "Message": "No."})
+    w.sandbox.fault(
+        "answer", when="before", method="PUT", path="/CreditNotes", contains=[item["number"]], status=400, body=refusal
+    )
+    correction = w.clerk.start("invoices", item | {"type": "correction", "payable": "1.00"})
+    w.approver.decide(correction["approval"])
+    (reversal,) = until(lambda: list(w.clerk.items("work", key=original, state="attention")), "the reversal to stop")
+    w.operator.resolve(reversal["attention"]["id"], "abandon", "I'll do it by hand.")
+    return Stop(correction["workId"], lambda: w.sandbox.log("xero.bill", number=item["number"], total="1.00"), "posted")
 
 
 @scene("stray_draft", "retry")
@@ -326,7 +341,9 @@ def test_there_is_a_scene_for_each_reason_in_the_runbook():
     documented = set(re.findall(r"### `(\w+)`", (ROOT / "docs/runbook.md").read_text()))
     faults_in_a_workflows_code = {"no_progress", "unsafe_step"}  # see tests/ledger/test_rules.py
     faults_in_a_workflows_code |= {"workflow_changed", "partly_done"}  # see test_library.py
-    assert {reason for reason, _, _ in SCENES.values()} == documented - faults_in_a_workflows_code
+    mended_by_a_restart = {"tax_not_mapped"}  # see tests/virtual/test_booking.py
+    expected = documented - faults_in_a_workflows_code - mended_by_a_restart
+    assert {reason for reason, _, _ in SCENES.values()} == expected
 
 
 def test_a_word_that_it_did_not_happen_is_held_and_can_be_taken_back(world, sandbox, operator):

@@ -4,7 +4,7 @@ from azure.storage.blob import ContainerClient
 from onceward.local.waiting import until
 from tests.support import as_csv, history, invoice
 
-pytestmark = pytest.mark.settings(retention=2, housekeeping_schedule="*/2 * * * * *")
+pytestmark = pytest.mark.settings(retention=2, housekeeping_schedule="*/2 * * * * *", invoices_keep_sources=False)
 
 
 @pytest.fixture

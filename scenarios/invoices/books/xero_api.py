@@ -5,7 +5,7 @@ import time
 from datetime import timedelta
 from typing import Any
 
-from aiohttp import encode_basic_auth
+lazy from aiohttp import encode_basic_auth
 
 from onceward import NotTaken, Refused, Unknown
 from onceward.http import Http, Reply, decided
