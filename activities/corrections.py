@@ -17,11 +17,12 @@ from onceward.lowlevel import (
     services,
     utcnow,
 )
+from scenarios.invoices.evidence import is_live
 from scenarios.invoices.flow import BILL, InvoiceData, invoices
-from scenarios.invoices.invoice import CREDIT_NOTE, Invoice
+from scenarios.invoices.invoice import COMMERCIAL, CREDIT_NOTE, Invoice
 from scenarios.invoices.phases import InvoicePhase as Phase
 from scenarios.invoices.providers import books
-from scenarios.invoices.screening import is_live, is_older, originals_of
+from scenarios.invoices.screening import credit_in_full, is_older, originals_of
 
 NOT_OFFSET = "not_offset"
 
@@ -84,6 +85,10 @@ async def _is_out_of_the_books(ctx: StepContext[InvoiceData], original: InvoiceW
         if reversal.work.finished_at:
             cause = f"Its reversal, {reversal.work.id}, was {reversal.work.phase}."
             return reversal.work.succeeded or await _a_person_has_offset(ctx, original, cause)
+    elif bill_id and (credit := await credit_in_full(original)):
+        if credit.finished_at:
+            cause = f"Its credit note, {credit.id}, was {credit.phase}."
+            return credit.succeeded or await _a_person_has_offset(ctx, original, cause)
     elif bill_id:
         if not (stands := await ctx.read(books().stands(bill_id), ctx.first_retry)):
             return stands is False
@@ -122,21 +127,21 @@ def _reversal_id(original: str) -> str:
 
 
 def _reversal(correction: InvoiceWork, original: InvoiceWork) -> InvoiceWork:
-    """A credit note that mirrors the request that was posted, whatever the settings are today."""
+    """It mirrors the request that was posted, whatever the settings are today."""
     was, day = original.data.invoice, correction.data.invoice.issued
     number, beside = f"{was.number[:240]} reversed", list(map(_reversal_id, correction.data.replaces))
     request = books().reversal_of(original.effects[BILL].request, number, day, beside)
-    credit = Invoice(
+    opposite = Invoice(
         supplier=was.supplier,
         number=number,
         issued=day,
         currency=was.currency,
-        payable=was.total,
-        type_code=CREDIT_NOTE,
+        payable=abs(was.total),
+        type_code=COMMERCIAL if was.is_credit else CREDIT_NOTE,
         description=f"Offsets {original.id}, which {correction.id} corrects.",
     )
     submission = Submission(input_id=f"{correction.input_id}.reversal", by=correction.requester, at=utcnow())
-    data = InvoiceData(invoice=credit, reversal=request)
+    data = InvoiceData(invoice=opposite, reversal=request)
     work = invoices.new(_reversal_id(original.id), f"{was.supplier} {number}", data, Phase.RECEIVED, submission)
     invoices.begin(work, submission.at)
     return work

@@ -44,13 +44,13 @@ def apply_rules(work: Work[InvoiceData], now: datetime) -> Route:
 
 @invoices.approval(phase=Phase.IN_REVIEW)
 def review(data: InvoiceData) -> Review:
-    supplier = screening_of(data).supplier
+    found = screening_of(data)
     return Review(
         subject=data.invoice.as_json(),
         reasons=data.reasons,
         within=rules().review_period,
-        people=rules().approvers(data.invoice, supplier),
-        options={} if supplier else {ADD_SUPPLIER: "Add this supplier, with these details, to the known ones"},
+        people=rules().approvers(data.invoice, found),
+        options={} if found.supplier else {ADD_SUPPLIER: "Add this supplier, with these details, to the known ones"},
     )
 
 

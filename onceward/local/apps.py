@@ -1,7 +1,9 @@
 """Which function app the local tools work on."""
 
+import importlib.util
 import json
 from pathlib import Path
+from types import ModuleType
 
 _PACKAGE = Path(__file__).parents[1]
 BUNDLED = _PACKAGE / "app" if (_PACKAGE / "app/function_app.py").exists() else _PACKAGE.parent
@@ -17,3 +19,13 @@ def local_settings(app: Path) -> dict[str, str]:
     path = app / "local.settings.json"
     values = json.loads(path.read_bytes()).get("Values", {}) if path.exists() else {}
     return {name: str(value) for name, value in values.items()}
+
+
+def import_file(path: Path) -> ModuleType:
+    """Runs it anew, and leaves it out of `sys.modules`."""
+    spec = importlib.util.spec_from_file_location(path.stem, path)
+    assert spec
+    assert spec.loader
+    module = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    return module

@@ -1,6 +1,5 @@
 """A function app on disk: its workflows, its kits, and an example of each input."""
 
-import importlib.util
 import sys
 import traceback
 from dataclasses import dataclass
@@ -12,6 +11,7 @@ from pydantic import ValidationError
 
 from onceward.domain.base import Json
 from onceward.domain.problems import causes
+from onceward.local.apps import import_file
 from onceward.local.kits import Kit, kits_of
 from onceward.local.processes import CannotStart
 from onceward.mounting import mounted
@@ -48,13 +48,9 @@ def load(folder: Path) -> App:
     path = folder / "function_app.py"
     if not path.exists():
         raise CannotStart(f"There is no function_app.py in {folder}.")
-    spec = importlib.util.spec_from_file_location("function_app", path)
-    assert spec
-    assert spec.loader
-    module = importlib.util.module_from_spec(spec)
     sys.path.insert(0, str(folder))
     try:
-        spec.loader.exec_module(module)
+        module = import_file(path)
         kits = kits_of(folder)
     except Exception as error:
         last_frame = traceback.format_tb(error.__traceback__)[-1:]

@@ -50,7 +50,7 @@ class Issuer:
             key = await self._key(jwt.get_unverified_header(token).get("kid"))
             return jwt.decode(
                 token,
-                key.key,
+                key,
                 algorithms=["RS256"],
                 issuer=self.settings.issuer,
                 audience=self.settings.audience,

@@ -5,15 +5,15 @@ from collections.abc import Callable
 from functools import partial
 
 from onceward import Model
-from onceward.lowlevel import STORED, Json, Register, fold, optional, services
+from onceward.lowlevel import STORED, Json, Register, fold, optional, per_worker, services
 from scenarios.invoices.providers import rules
-from scenarios.invoices.supplier import Supplier
+from scenarios.invoices.supplier import Supplier, signs_of
 
 _RECORDS = Register("suppliers")
 
 
 class _Entry(Model):
-    """What is stored under a folded name."""
+    """What is stored under a folded name, or under one of a supplier's signs."""
 
     fields: Json = optional({})
     is_added: bool = optional(False)
@@ -42,6 +42,20 @@ async def find(name: str) -> Supplier | None:
     return owner if owner and key in owner.keys else None
 
 
+async def find_alike(name: str, vat_id: str | None) -> Supplier | None:
+    """One that has this VAT id, or this name but for punctuation, legal form or look-alike characters."""
+    for sign in signs_of(name, vat_id):
+        owner = (await _entry(sign)).spelling_of or _listed_by_sign().get(sign)
+        if owner and (supplier := await find(owner)) and sign in supplier.signs:
+            return supplier
+    return None
+
+
+@per_worker
+def _listed_by_sign() -> dict[str, str]:
+    return {sign: supplier.name for supplier in rules().suppliers.values() for sign in supplier.signs}
+
+
 async def everyone() -> list[Supplier]:
     entries = {fold(supplier.name): _Entry() for supplier in rules().suppliers.values()}
     stored = map(_Entry.model_validate, await _RECORDS.all(services().ledger))
@@ -64,6 +78,6 @@ async def change(name: str, fields: Callable[[Supplier | None], Json], *, add: b
         return stored | {"spellingOf": key}
 
     supplier = _Entry.model_validate(await _RECORDS.change(ledger, key, update)).supplier(key)
-    spellings = supplier.keys - {key} if supplier else set()
+    spellings = (supplier.keys | supplier.signs) - {key} if supplier else set()
     await asyncio.gather(*map(partial(_RECORDS.change, ledger, update=point_here), spellings))
     return supplier

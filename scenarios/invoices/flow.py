@@ -26,7 +26,7 @@ class InvoiceData(Version):
     """Those that a person was asked to offset, and when."""
     replaced_by: str | None = optional(None)
     reversal: Json | None = optional(None)
-    """Where this work offsets a bill that has been corrected: the request for the credit note that does so."""
+    """Where this work offsets a bill that has been corrected: the request that does so."""
 
 
 invoices = Workflow("invoice", InvoiceData, starter=False, routes="scenarios.invoices.routes")

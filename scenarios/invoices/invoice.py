@@ -16,13 +16,14 @@ MAX_DESCRIPTION = 500
 COMMERCIAL = "380"
 CREDIT_NOTE = "381"
 CORRECTION = "384"
+PREPAYMENT = "386"
 MAX_LINES = 100
 MAX_CORRECTED = 10
 # UNTDID 1001, as EN 16931 divides it.
 CREDIT_TYPES = frozenset(
     {"81", "83", "261", "262", "296", "308", CREDIT_NOTE, "396", "420", "458", "502", "503", "532"}
 )
-PAYABLE_TYPES = frozenset({"326", COMMERCIAL, "386", "389", "875", "876", "877"})
+PAYABLE_TYPES = frozenset({"326", COMMERCIAL, PREPAYMENT, "389", "875", "876", "877"})
 
 
 def _plausible(day: date) -> date:
@@ -114,8 +115,8 @@ class Invoice(Model):
 
     @property
     def is_correction(self) -> bool:
-        """It takes the place of earlier invoices. A negative one only takes something off, as a credit note does."""
-        return self.type_code == CORRECTION and not self.is_credit
+        """It takes the place of earlier invoices or, if it is negative, of earlier credit notes."""
+        return self.type_code == CORRECTION
 
     @property
     def corrected_numbers(self) -> list[str]:
@@ -128,8 +129,8 @@ class Invoice(Model):
 
     @property
     def distinction(self) -> tuple[int, str, str]:
-        """What tells apart invoices of one `identity`: the year, the number's very characters, a correction's date."""
-        return self.issued.year, self.number.casefold(), str(self.issued) * self.is_correction
+        """What tells apart those of one `identity`: the year, the number's very characters, which correction it is."""
+        return self.issued.year, self.number.casefold(), f"{self.issued} {self.total}" * self.is_correction
 
     def __str__(self) -> str:
         return f"{self.supplier} {self.number} of {self.issued}, for {self.total} {self.currency}"

@@ -9,7 +9,8 @@ from enum import StrEnum
 from onceward import Model, Pace
 from onceward.lowlevel import fold, optional
 from scenarios.invoices.booking import Bill, bill_for
-from scenarios.invoices.invoice import CORRECTION, PAYABLE_TYPES, Invoice
+from scenarios.invoices.invoice import CORRECTION, PAYABLE_TYPES, PREPAYMENT, Invoice
+from scenarios.invoices.likeness import name_form
 from scenarios.invoices.supplier import Supplier
 from scenarios.invoices.taxes import MIXED, Taxes, in_words
 from scenarios.invoices.terms import due_by
@@ -27,6 +28,8 @@ class Screening(Model):
     """What the ledger knew when an invoice was admitted."""
 
     supplier: Supplier | None = optional(None)
+    may_be: Supplier | None = optional(None)
+    """For an unknown supplier, a known one with its VAT id or nearly its name."""
     alike: list[str] = optional([])
     """The ids of work that it may repeat."""
     evidence: list[str] = optional([])
@@ -58,17 +61,17 @@ class Rules:
             return Route.REJECT, reasons
         reasons = [
             *found.evidence,
-            *self._about_the_parties(invoice, found.supplier),
+            *self._about_the_parties(invoice, found),
             *self._about_the_document(invoice, today, found.supplier),
             *self._about_the_tax(self.bill(invoice, found.supplier)),
             *invoice.discrepancies,
         ]
         return Route.REVIEW if reasons else Route.POST, reasons
 
-    def approvers(self, invoice: Invoice, supplier: Supplier | None) -> int:
-        return (
-            2 if self._is_over_the_second_limit(invoice) or (supplier and supplier.changes_its_account(invoice)) else 1
-        )
+    def approvers(self, invoice: Invoice, found: Screening) -> int:
+        supplier = found.supplier or found.may_be
+        has_another_account = supplier is not None and supplier.changes_its_account(invoice)
+        return 2 if has_another_account or self._is_over_the_second_limit(invoice) else 1
 
     def is_blocked(self, name: str, supplier: Supplier | None) -> bool:
         return fold(name) in self.blocked or bool(supplier and (supplier.blocked or supplier.keys & self.blocked))
@@ -96,9 +99,18 @@ class Rules:
             (found.corrected_by, f"It has been corrected by {found.corrected_by}."),
         )
 
-    def _about_the_parties(self, invoice: Invoice, supplier: Supplier | None) -> list[str]:
+    def _about_the_supplier(self, invoice: Invoice, found: Screening) -> list[str]:
+        if found.supplier:
+            return found.supplier.news(invoice)
+        blocked = [name for name in self.blocked if name_form(name) == name_form(invoice.supplier)]
+        reasons = ["The supplier is not known.", *(f"It may be {name}, which is blocked." for name in blocked)]
+        if other := found.may_be:
+            reasons += [f"It may be {other.name}{', which is blocked' * other.blocked}.", *other.news(invoice)]
+        return reasons
+
+    def _about_the_parties(self, invoice: Invoice, found: Screening) -> list[str]:
         is_to_others = self.buyers and invoice.buyer and fold(invoice.buyer) not in self.buyers
-        return (supplier.news(invoice) if supplier else ["The supplier is not known."]) + _that_apply(
+        return self._about_the_supplier(invoice, found) + _that_apply(
             (is_to_others, f"It is addressed to {invoice.buyer}."),
             (invoice.payee, f"It asks to be paid to {invoice.payee}, and not to the supplier."),
         )
@@ -112,6 +124,7 @@ class Rules:
             (self._is_over_the_second_limit(invoice), "The amount takes two approvers."),
             (invoice.is_credit, f"It is booked as a credit note of {abs(total)} {currency}."),
             (invoice.is_correction, "It is a correction."),
+            (invoice.type_code == PREPAYMENT, "It asks for a prepayment."),
             (is_unusual, f"Its document type is {invoice.type_code}, so it may repeat another invoice."),
             (invoice.issued > today + timedelta(days=1), "It is dated in the future."),
             (
@@ -119,6 +132,7 @@ class Rules:
                 f"It is dated {invoice.issued}, over {self.max_age.days} days ago.",
             ),
             (invoice.prepaid, f"Of its {total} {currency}, {invoice.prepaid} has been paid. The whole is booked."),
+            (invoice.prepaid and invoice.corrects, "If what was paid had a bill of its own, credit that in the books."),
             (
                 invoice.terms and not (_stated_due(invoice) or invoice.is_credit),
                 f"Its terms give no due date that can be read, so it falls due in {self._period(supplier).days} days.",

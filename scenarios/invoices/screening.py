@@ -8,19 +8,20 @@ import asyncio
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from functools import partial
+from itertools import starmap
 
-from onceward.lowlevel import ABANDONED, STORED, Json, Outcome, Register, Unreadable, Work, services
+from onceward.lowlevel import STORED, Json, Register, Unreadable, Work, services
 from scenarios.invoices import directory
+from scenarios.invoices.evidence import Evidence, is_live
 from scenarios.invoices.flow import InvoiceData, invoices
 from scenarios.invoices.invoice import Invoice
 from scenarios.invoices.likeness import Likeness
+from scenarios.invoices.originals import originals
 from scenarios.invoices.rules import Screening
-from scenarios.invoices.supplier import Supplier
 
 MARKS = Register("marks")
 _FIRST, _LATEST = 5, 15
 """How many invoices are kept under one mark."""
-_SHOWN = 5
 _FILED = {"supplier", "number", "issued", "currency", "payable", "prepaid", "type_code"}
 
 type Filed = dict[str, Json]
@@ -30,17 +31,25 @@ type Works = dict[str, Work[InvoiceData]]
 
 async def screen(arrivals: Sequence[tuple[str, Invoice]]) -> list[Screening]:
     """Each is an invoice, with the id that its work has or will get. Earlier ones count as having come first."""
-    names = list({invoice.supplier for _, invoice in arrivals})
-    suppliers = dict(zip(names, await asyncio.gather(*map(directory.find, names)), strict=True))
-    ours = [(work_id, _likeness(invoice, suppliers[invoice.supplier])) for work_id, invoice in arrivals]
+    parties = list({(invoice.supplier, invoice.vat_id) for _, invoice in arrivals})
+    suppliers = dict(zip(parties, await asyncio.gather(*starmap(_supplier, parties)), strict=True))
+    found = [suppliers[invoice.supplier, invoice.vat_id] for _, invoice in arrivals]
+    ours = [(work_id, _likeness(invoice, each)) for (work_id, invoice), each in zip(arrivals, found, strict=True)]
     filed = await file(ours)
-    works = await _load(
-        other for work_id, each in ours for mark in each.marks for other in filed[mark] if other != work_id
-    )
-    return [
-        _screening(work_id, each, suppliers[each.invoice.supplier], [filed[mark] for mark in each.marks], works)
-        for work_id, each in ours
-    ]
+    works = await _load(key for work_id, each in ours for mark in each.marks for key in filed[mark] if key != work_id)
+
+    def screening(work_id: str, likeness: Likeness, party: Screening) -> Screening:
+        others = {**dict(_that_count(work_id, filed[mark], works)) for mark in likeness.marks}
+        evidence = Evidence(work_id, likeness, {key: Likeness(each) for key, each in others.items()}, works)
+        more = {"alike": list(evidence.alike), "evidence": evidence.in_words(), "corrected_by": evidence.corrected_by}
+        return party.model_copy(update=more)
+
+    return [screening(*each, party) for each, party in zip(ours, found, strict=True)]
+
+
+async def _supplier(name: str, vat_id: str | None) -> Screening:
+    supplier = await directory.find(name)
+    return Screening(supplier=supplier, may_be=None if supplier else await directory.find_alike(name, vat_id))
 
 
 async def file(ours: Sequence[tuple[str, Likeness]]) -> dict[str, Filed]:
@@ -55,27 +64,41 @@ async def file(ours: Sequence[tuple[str, Likeness]]) -> dict[str, Filed]:
 
 async def originals_of(work: Work[InvoiceData]) -> list[str]:
     """The ids of the work that a correction takes the place of, as of now."""
-    ours = _likeness(work.data.invoice, work.data.screening.supplier if work.data.screening else None)
-    filed = await asyncio.gather(*(MARKS.get(services().ledger, mark) for mark in ours.marks))
-    works = await _load(other for each in filed for other in each if other != work.id)
-    return ours.originals({key: Likeness(each.data.invoice) for key, each in works.items() if is_older(each, work)})
+    ours, works = await _neighbours(work)
+    older = {key: Likeness(each.data.invoice) for key, each in works.items() if is_older(each, work)}
+    return originals(ours, older, {key for key, each in works.items() if not is_live(each)})
+
+
+async def credit_in_full(original: Work[InvoiceData]) -> Work[InvoiceData] | None:
+    """The supplier's own credit note for all of it. One that names a number that was kept is of its first version."""
+    ours, works = await _neighbours(original)
+    for work in [] if ours.invoice.is_credit or ours.refers_to(ours) else works.values():
+        other = Likeness(work.data.invoice)
+        is_of_it = (
+            other.refers_to(ours) and other.is_for_as_much_as(ours) and other.invoice.issued >= ours.invoice.issued
+        )
+        if other.invoice.is_credit and is_of_it and is_live(work) and not work.data.replaced_by:
+            return work
+    return None
 
 
 def is_older(one: Work[InvoiceData], correction: Work[InvoiceData]) -> bool:
     """One order for all, so that no two corrections wait for each other."""
 
     def age(work: Work[InvoiceData]) -> tuple[object, ...]:
-        return work.data.invoice.issued, work.data.invoice.is_correction, work.created_at, work.id
+        return work.data.invoice.is_correction, work.data.invoice.issued, work.created_at, work.id
 
     return age(one) < age(correction)
 
 
-def is_live(work: Work[InvoiceData]) -> bool:
-    """It is in the books, or may be, or may yet be."""
-    return not work.finished_at or work.succeeded or work.phase == ABANDONED
+async def _neighbours(work: Work[InvoiceData]) -> tuple[Likeness, Works]:
+    ours = _likeness(work.data.invoice, work.data.screening or Screening())
+    filed = await asyncio.gather(*(MARKS.get(services().ledger, mark) for mark in ours.marks))
+    return ours, await _load(key for each in filed for key in each if key != work.id)
 
 
-def _likeness(invoice: Invoice, supplier: Supplier | None) -> Likeness:
+def _likeness(invoice: Invoice, found: Screening) -> Likeness:
+    supplier = found.supplier or found.may_be
     return Likeness(invoice, [supplier.name, *supplier.spellings] if supplier else [])
 
 
@@ -96,26 +119,6 @@ async def _load(work_ids: Iterable[str]) -> Works:
     return works
 
 
-def _screening(work_id: str, ours: Likeness, supplier: Supplier | None, filed: list[Filed], works: Works) -> Screening:
-    others = {key: Likeness(invoice) for each in filed for key, invoice in _that_count(work_id, each, works)}
-    replaced = ours.originals(others)
-    alike = {key: how for key, other in others.items() if key not in replaced and (how := ours.resembles(other))}
-    later = (key for key, other in others.items() if key not in replaced and other.corrects(ours))
-    correction = next((key for key in later if key in works and is_live(works[key])), None)
-
-    def shown(key: str) -> str:
-        return f"{others[key].invoice} ({key})"
-
-    evidence = [f"It replaces {shown(key)}, which is offset first if it has been posted." for key in replaced]
-    if ours.invoice.is_correction and not replaced:
-        numbers = ", ".join(ours.invoice.corrected_numbers)
-        evidence += [f"It corrects {numbers}, which is not on record here. If the books hold that, void it first."]
-    evidence += [f"It may repeat {shown(key)}, which has {how}." for key, how in list(alike.items())[:_SHOWN]]
-    return Screening(
-        supplier=supplier, alike=list(alike), evidence=evidence, corrected_by=correction and shown(correction)
-    )
-
-
 def _that_count(work_id: str, filed: Filed, works: Works) -> Iterable[tuple[str, Invoice]]:
     came_first = True
     for key, headline in filed.items():
@@ -123,13 +126,8 @@ def _that_count(work_id: str, filed: Filed, works: Works) -> Iterable[tuple[str,
             came_first = False
         elif key not in works:  # it is being admitted at this moment
             yield from [(key, Invoice.model_validate(headline, context=STORED))] * came_first
-        elif _matters(works[key]) and (came_first or not _waits_because_of(works[key], work_id)):
+        elif came_first or not _waits_because_of(works[key], work_id):
             yield key, works[key].data.invoice
-
-
-def _matters(work: Work[InvoiceData]) -> bool:
-    """One that a person rejected does, or that could be undone by sending it under another number."""
-    return is_live(work) or any(each.decision and each.decision.outcome is Outcome.REJECTED for each in work.approvals)
 
 
 def _waits_because_of(work: Work[InvoiceData], work_id: str) -> bool:

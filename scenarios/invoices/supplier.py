@@ -7,8 +7,14 @@ from pydantic import Field
 from onceward import Model, Name
 from onceward.lowlevel import fold, optional
 from scenarios.invoices.invoice import Identifier, Invoice
+from scenarios.invoices.likeness import name_form
 
 MAX_ACCOUNTS = 50
+
+
+def signs_of(name: str, vat_id: str | None) -> list[str]:
+    """No folded name starts like these."""
+    return [f" VAT id {vat_id}"] * bool(vat_id) + [f" name {name_form(name)}"]
 
 
 class Supplier(Model):
@@ -26,6 +32,11 @@ class Supplier(Model):
     @property
     def keys(self) -> set[str]:
         return set(map(fold, [self.name, *self.spellings]))
+
+    @property
+    def signs(self) -> set[str]:
+        """By which it may be recognised under another name."""
+        return {*signs_of(name, self.vat_id) for name in (self.name, *self.spellings)}
 
     def other_accounts(self, invoice: Invoice) -> list[str]:
         """Those into which the invoice asks to be paid, and that are not on record. A credit note's are the buyer's."""

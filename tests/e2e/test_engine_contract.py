@@ -1,10 +1,10 @@
 """The same checks pass on the engine in memory and on this run's host, which under `func` is the Durable extension."""
 
-import runpy
 from pathlib import Path
 
 import pytest
 
+from onceward.local.apps import import_file
 from onceward.local.stack import Stack
 from onceward.testing.clock import START, virtual_time
 from onceward.testing.functions import Functions
@@ -13,7 +13,7 @@ from onceward.testing.loop import VirtualLoop
 from onceward.testing.wire import Wire
 
 APP = Path(__file__).with_name("engine_app")
-MODULE = runpy.run_path(str(APP / "function_app.py"))
+MODULE = vars(import_file(APP / "function_app.py"))
 FUNCTIONS = Functions.of(MODULE["app"])
 
 

@@ -27,7 +27,7 @@ def test_links_lead_somewhere(page):
 
 def test_the_runbook_has_a_section_for_each_reason():
     constant, call = (
-        r"(?:UNREACHABLE|MISMATCH|BLOCKED|_STRAY|CHANGED|PARTLY_DONE) =",
+        r"(?:UNREACHABLE|MISMATCH|BLOCKED|_STRAY|CHANGED|PARTLY_DONE|NOT_OFFSET) =",
         r"Doubt\.\w+,|(?:stop|tell)\(\s*work,\s*now,|_ask\(",
     )
     calls = rf'(?:{constant}|{call}|reason(?:: str )?= ?)\s*"(\w+)"'

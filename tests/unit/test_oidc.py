@@ -20,7 +20,7 @@ async def test_entra_ids_people_are_known_only_by_tenant_and_object_id(monkeypat
 
     def token(**claims):
         claims |= {"iss": ENTRA, "aud": "api", "exp": time.time() + 60, "sub": "for this client"}
-        return jwt.encode(claims, key, "RS256", headers={"kid": "k"})
+        return jwt.encode(claims, jwt.Key.load(key, "RS256"), "RS256", headers={"kid": "k"})
 
     monkeypatch.setattr(issuer, "_get", published)
     assert (await issuer.caller(token(tid="t", oid="o"))).person.id == "t/o"

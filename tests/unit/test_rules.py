@@ -37,6 +37,7 @@ def route_of(**fields):
         ({"supplier": "Acme Limited"}, Route.REVIEW, "not known"),
         ({"discrepancies": ["They differ."]}, Route.REVIEW, "They differ."),
         ({"type_code": "384"}, Route.REVIEW, "a correction"),
+        ({"type_code": "386"}, Route.REVIEW, "a prepayment"),
         ({"type_code": "325"}, Route.REVIEW, "may repeat"),
         ({"vat_id": "gb 1", "tax": "19.00"}, Route.POST, None),
         ({"vat_id": "GB2"}, Route.REVIEW, "from GB1 to GB2"),
@@ -84,6 +85,10 @@ def test_the_limit_is_on_the_whole_amount():
         ("2,0% Skonto bei Zahlung in 14 Tagen.", None),
         ("30 days end of month", None),
         ("10 working days", None),
+        ("Payment within 14 days. Interest is charged after 60 days.", 14),
+        ("If paid within 10 days, 2% discount", None),
+        ("Bei Zahlung innerhalb 10 Tagen, 2% Skonto, sonst 30 Tage", 30),
+        ("Within 14 days; at most 60 days", None),
         ("Pay by 31.02.2027", None),
     ],
 )
@@ -115,6 +120,6 @@ INVOICES = st.builds(
 
 
 @given(INVOICES, INVOICES)
-def test_invoices_that_are_alike_or_correct_each_other_share_a_mark(one, other):
+def test_invoices_that_are_alike_or_refer_to_each_other_share_a_mark(one, other):
     one, other = Likeness(one), Likeness(other)
-    assert set(one.marks) & set(other.marks) or not (one.resembles(other) or one.corrects(other))
+    assert set(one.marks) & set(other.marks) or not (one.resembles(other) or one.refers_to(other))

@@ -65,6 +65,25 @@ def test_each_row_goes_to_its_own_account_at_its_own_rate(desk):
     assert [line["AccountCode"] for line in bill["LineItems"]] == ["429", "6815"]
 
 
+def test_a_line_s_own_tax_comes_before_its_share_of_the_invoice_s(desk):
+    rows = [f"Acme Ltd,L-1,2026-12-01,EUR,1260.00,60.00,{line}" for line in ("300.00,60.00", "900.00,0.00")]
+    desk.send("\n".join(["supplier,number,issued,currency,Total,TaxTotal,LineAmount,TaxAmount", *rows]).encode())
+    assert lines(*desk.held()) == [(300, 60, "INPUT20"), (900, 0, "NONE")]
+
+
+@pytest.mark.parametrize(
+    ("column", "cell", "reason"),
+    [
+        ("Amount Due", "0.00", "600.00 has been paid"),
+        ("Balance Due", "100", "500.00 has"),
+        ("Status", "Paid", "is paid"),
+    ],
+)
+def test_a_row_that_has_been_paid_waits(desk, column, cell, reason):
+    content = f"Supplier#,Number #,issued,currency,Total,{column}\nAcme Ltd,P-1,2026-12-01,EUR,600.00,{cell}"
+    assert reason in reasons(desk.send(content.encode()))
+
+
 @pytest.mark.parametrize(("name", "paid"), [("prepaid-part.xml", "90.00"), ("prepaid-full.xml", "120.00")])
 def test_a_prepayment_waits_and_then_keeps_its_gross_amount_and_tax(desk, name, paid):
     work = desk.send(name)

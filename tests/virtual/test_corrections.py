@@ -12,7 +12,7 @@ BENGALI = ("\u0995\u09cd\u09b0\u09df \u0993 \u09ac\u09bf\u0995\u09cd\u09b0\u09df
 def e_invoice(number, iban="DE02120300000000202051"):
     account = f"<cac:PayeeFinancialAccount><cbc:ID>{iban}</cbc:ID></cac:PayeeFinancialAccount>"
     means = f"<cac:PaymentMeans>{account}</cac:PaymentMeans>"
-    document = UBL.replace("DEMO-6", number).replace("Fabrikam SA", "Nobody Known Ltd")
+    document = UBL.replace("DEMO-6", number).replace("Fabrikam SA", "Nobody Known Ltd").replace("FR111", "FR222")
     return document.replace("<cac:LegalMonetaryTotal>", f"{means}<cac:LegalMonetaryTotal>")
 
 

@@ -29,6 +29,7 @@ def test_of_look_alikes_in_one_file_the_first_is_posted_and_the_others_name_it(d
         ("12²", "122"),
         ("INV-7", "INV-\u200b7"),
         ("AB-10", "\u0410\u0412-1O"),
+        ("SI0042", "SI42"),
         ("2026-0042", "2026/42"),
         ("R 1", "\uff32 1"),
     ],

@@ -94,3 +94,48 @@ def test_a_correction_waits_for_its_reversal_and_asks_a_person_if_that_is_abando
 
 def test_the_reviewer_is_told_if_the_original_is_not_on_record(desk):
     assert "RE-1001, which is not on record" in reasons(desk.send("corrected-384.xml"))
+
+
+@pytest.mark.parametrize("fate", ["waits", "rejected"])
+@pytest.mark.parametrize("cited", ["R-1", "R-01"])
+def test_a_duplicate_that_was_never_posted_does_not_take_the_originals_place(desk, fate, cited):
+    desk.send(ORIGINAL)
+    duplicate = desk.send(ORIGINAL | {"number": "R-01", "issued": "2026-12-02"})
+    if fate == "rejected":
+        desk.reject(duplicate)
+    desk.approve(desk.send(correction("50.00", 3, number="K-1", corrects=cited)))
+    assert (desk.owed(), desk.later(duplicate)["state"]) == (50, "done")
+
+
+def test_the_date_may_be_what_is_corrected_and_a_second_correction_may_keep_it(desk):
+    desk.send(ORIGINAL | {"issued": "2026-12-21"})
+    for payable in (50, 60):
+        desk.approve(desk.send(correction(f"{payable}.00", 12)))
+        assert desk.owed() == payable
+
+
+@pytest.mark.parametrize(("credited", "owed"), [("119.00", 50), ("19.00", 31)])
+def test_what_the_supplier_has_credited_in_full_is_not_offset_again(desk, credited, owed):
+    desk.send(ORIGINAL)
+    credit = desk.send(invoice(issued="2026-12-02", payable=credited, type="credit note", corrects="R-1"))
+    corrected = desk.send(correction("50.00", 2))
+    assert credit["workId"] in reasons(corrected)
+    desk.approve(corrected)
+    desk.approve(credit)
+    desk.stack.pass_time(DAY)
+    assert desk.owed() == owed
+
+
+def test_a_negative_correction_replaces_a_credit_note_and_only_takes_something_off_an_invoice(desk):
+    desk.send(ORIGINAL)
+    desk.approve(desk.send(invoice(number="C-1", issued="2026-12-02", payable="-40.00")))
+    for number, corrects, owed in [("C-2", "C-1", 119 - 10), ("C-3", "R-1", 119 - 20)]:
+        desk.approve(desk.send(correction("-10.00", 3, number=number, corrects=corrects)))
+        assert desk.owed() == owed
+
+
+def test_an_invoice_that_refers_to_another_or_reuses_a_corrected_number_waits(desk):
+    original = desk.send(ORIGINAL)
+    assert original["workId"] in reasons(desk.send(invoice(type="invoice", corrects="R-1")))
+    desk.approve(desk.send(correction("50.00", 2)))
+    assert original["workId"] in reasons(desk.send(ORIGINAL | {"issued": "2025-11-01"}))

@@ -1,5 +1,7 @@
 """Suppliers' records, and how many people it takes to change them or to pass an invoice."""
 
+import pytest
+
 from tests.support import CASES, invoice, refused
 from tests.virtual.books import reasons
 
@@ -85,3 +87,15 @@ def test_the_console_offers_the_option_and_the_source(desk):
     page = desk.approver.request("GET", f"console/work/{(work := desk.send(content))['workId']}").text
     assert 'name="options" value="add_supplier"' in page
     assert f"/invoices/{work['workId']}/source" in page
+
+
+@pytest.mark.parametrize("disguise", [{"supplier": "Contoso GmbH."}, {"supplier": "Other", "vatId": "DE111111111"}])
+def test_another_name_does_not_get_a_changed_account_past_the_second_approver(desk, disguise):
+    work = desk.send(invoice(iban=NEW, **disguise))
+    assert f"may be Contoso GmbH. Its bank account has changed from {OLD}" in reasons(work)
+    assert work["approval"]["people"] == 2
+
+
+def test_a_name_like_a_blocked_one_is_pointed_out(desk):
+    ask(desk, name="Shady Ltd", blocked=True)
+    assert "may be Shady Ltd, which is blocked" in reasons(desk.send(invoice(supplier="Shady Limited")))

@@ -27,7 +27,7 @@ class Issuer:
         ((self._kid, stored),) = world.all("signing_keys").items()
         key = RSAAlgorithm.from_jwk(stored)
         assert isinstance(key, rsa.RSAPrivateKey)
-        self._key = key
+        self._key, self._signing_key = key, jwt.Key.load(key, "RS256")
 
     def mint(self, user: str, roles: list[str], overrides: Json) -> str:
         """An override of None leaves the claim out."""
@@ -35,7 +35,7 @@ class Issuer:
         claims = {"iss": self.url, "aud": AUDIENCE, "iat": now, "exp": now + 8 * 3600, "tid": TENANT}
         claims |= {"oid": subject, "sub": subject, "name": user, "roles": roles, "scp": "access"} | overrides
         present = {name: value for name, value in claims.items() if value is not None}
-        return jwt.encode(present, self._key, "RS256", headers={"kid": self._kid})
+        return jwt.encode(present, self._signing_key, "RS256", headers={"kid": self._kid})
 
     def routes(self) -> list[web.RouteDef]:
         return [

@@ -45,7 +45,7 @@ class Accounting(TwoStepTarget, Protocol):
         ...
 
     def reversal_of(self, request: Json, number: str, day: date, beside: Sequence[str]) -> Json:
-        """The request for a credit note that offsets, line by line, what another request posted."""
+        """The request that offsets, line by line, what another posted: a credit note for a bill, or the reverse."""
         ...
 
     async def stands(self, bill_id: str) -> bool:

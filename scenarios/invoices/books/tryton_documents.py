@@ -40,7 +40,8 @@ def request_for(bill: Bill, settings: TrytonSettings) -> Json:
 def reversal_of(request: Json, number: str, day: date, beside: Sequence[str]) -> Json:
     lines = [line | {"description": f"Reverses {request['number']}"} for line in _lines(request)]
     days = dict.fromkeys(("issued", "due"), day.isoformat())
-    return request | days | {"number": number, "isCredit": True, "lines": lines, "beside": list(beside)}
+    own = {"number": number, "isCredit": not request.get("isCredit"), "lines": lines, "beside": list(beside)}
+    return request | days | own
 
 
 def total_of(request: Json) -> Decimal:

@@ -68,9 +68,11 @@ def request_for(bill: Bill, settings: XeroSettings) -> Json:
 
 
 def reversal_of(request: Json, number: str, day: date, beside: Sequence[str]) -> Json:
-    lines = [line | {"Description": f"Reverses {request[BILLS.number]}"} for line in request["LineItems"]]
-    own = {"Type": CREDITS.type, CREDITS.number: number, "Date": day.isoformat(), "LineItems": lines}
-    return _given(request | own | {BESIDE: list(beside), BILLS.number: None, "DueDate": None})
+    was, kind = kind_of(request), BILLS if kind_of(request) is CREDITS else CREDITS
+    lines = [line | {"Description": f"Reverses {request[was.number]}"} for line in request["LineItems"]]
+    days = {"Date": day.isoformat(), "DueDate": day.isoformat() if kind is BILLS else None}
+    own = {"Type": kind.type, was.number: None, kind.number: number, "LineItems": lines, BESIDE: list(beside)}
+    return _given(request | days | own)
 
 
 def as_a_draft(request: Json, key: str) -> Json | None:

@@ -11,7 +11,7 @@ LONGEST_KEYWORD = 100
 IGNORE = "ignore"
 REQUIRED = ("supplier", "number", "issued", "currency", "payable")
 FIELDS = (*REQUIRED, "due", "description", "type", "tax", "account", "order", "paid", "vat_id", "iban", "corrects")
-OF_TABLES = ("line", "status")
+OF_TABLES = ("line", "status", "outstanding")
 
 _HEADINGS = {
     "supplier": ("suppliername vendor vendorname contactname creditor lieferant", "contact seller"),
@@ -37,6 +37,7 @@ _HEADINGS = {
     "corrects": ("correctedinvoice originalinvoice originalinvoicenumber",),
     "line": ("lineamount linetotal linenet",),
     "status": (),
+    "outstanding": ("invoiceamountdue balancedue amountoutstanding offenerbetrag",),
 }
 """The usual headings. A column's own name beats the first group, which beats the second."""
 _MEANINGS = {
@@ -45,6 +46,7 @@ _MEANINGS = {
     for rank, headings in enumerate((name, *groups))
     for heading in headings.split()
 }
+_AMOUNTS = ("payable", "line", "tax", "paid", "outstanding")
 _MAY_BE_NET = ("amount", "invoiceamount", "betrag")
 
 
@@ -96,6 +98,7 @@ class Header:
                 raise Invalid(
                     f"Row {row} has more than one column named {name}, or meaning it: {shown}. Map one to it."
                 )
+        places |= _beside(places, {_bare(headings[place]): place for place, (rank, _) in meanings.items() if rank >= 0})
         heading = _bare(headings[places["payable"]]) if "payable" in places else ""
         if heading in _MAY_BE_NET and meanings[places["payable"]][0] > 0 and "tax" in places:
             shown = headings[places["payable"]].strip()
@@ -109,12 +112,23 @@ class Header:
     @cached_property
     def amounts(self) -> dict[int, str]:
         """By place, the name of each column that holds an amount."""
-        return {place: name for name, place in self.places.items() if name in ("payable", "line", "tax", "paid")}
+        return {place: name for name, place in self.places.items() if name in _AMOUNTS}
 
     @property
     def unused(self) -> list[str]:
         others = (heading for place, heading in enumerate(self.headings) if place not in self.places.values())
         return [heading.strip()[:LONGEST_KEYWORD] for heading in others if heading.strip()]
+
+
+def _beside(places: Mapping[str, int], usual: Mapping[str, int]) -> dict[str, int]:
+    """Columns that lose to a surer one, and still say more: each line's own tax, and what is left of a total."""
+    found = {}
+    line_tax = next((usual[each] for each in ("taxamount", "vatamount") if each in usual), None)
+    if "line" in places and line_tax is not None and places["tax"] in usual.values():
+        found["tax"] = line_tax
+    if usual.get("amountdue", places.get("payable")) != places.get("payable"):
+        found["outstanding"] = places.get("outstanding", usual["amountdue"])
+    return found
 
 
 def mapping_of(pairs: Sequence[str]) -> dict[str, str]:

@@ -6,14 +6,16 @@ from decimal import Decimal
 from functools import partial
 
 from onceward.lowlevel import Invalid, Json, TooLarge
-from scenarios.invoices.files.cells import Spelling
+from scenarios.invoices.files.cells import Spelling, read_amount
 from scenarios.invoices.files.columns import REQUIRED, Header, keyword, names_in
 from scenarios.invoices.files.fields import MAX_ROWS, Parsed, read_fields
 from scenarios.invoices.files.lines import joined
-from scenarios.invoices.invoice import RowError
+from scenarios.invoices.invoice import Invoice, RowError
+from scenarios.shared.money import exact
 
 HEADER_WITHIN = 50
 MAX_LINES = 10 * MAX_ROWS
+_PAID = ("paid", "paid in full", "part paid", "partially paid", "settled", "bezahlt")
 _VOID = ("void", "voided", "deleted", "cancelled", "canceled", "storniert")
 
 type Cell = str | Decimal
@@ -98,4 +100,24 @@ def _read(
 ) -> Parsed:
     if (status := keyword(str(cells.get("status", "")))) in _VOID:
         return [RowError(row=row, column="status", cause=f"is {status}")]
-    return read_fields(row, cells, spelling, payable_is_a_total=header.payable_is_a_total, lines=lines)
+    parsed = read_fields(row, cells, spelling, payable_is_a_total=header.payable_is_a_total, lines=lines)
+    if isinstance(parsed, list):
+        return parsed
+    try:
+        _note_what_is_paid(parsed.invoice, cells.get("outstanding", ""), spelling)
+    except ValueError as error:
+        return [RowError(row=row, column="outstanding", cause=str(error))]
+    if status in _PAID and not parsed.invoice.prepaid:
+        parsed.invoice.discrepancies.append(f"Its status is {status}.")
+    return parsed
+
+
+def _note_what_is_paid(invoice: Invoice, outstanding: Cell, spelling: Spelling) -> None:
+    if invoice.prepaid or not str(outstanding).strip():
+        return
+    left = outstanding if isinstance(outstanding, Decimal) else read_amount(outstanding, invoice.currency, spelling)
+    left = exact(left, invoice.currency).copy_sign(invoice.payable)
+    if abs(left) > abs(invoice.payable):
+        invoice.discrepancies.append(f"What is outstanding, {left}, is more than its total.")
+    else:
+        invoice.payable, invoice.prepaid = left, invoice.payable - left

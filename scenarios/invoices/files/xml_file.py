@@ -9,7 +9,7 @@ from onceward.lowlevel import Invalid, Json, fold
 from scenarios.invoices.files.cells import Spelling, read_date
 from scenarios.invoices.files.fields import MAX_CELL, Parsed, validated
 from scenarios.invoices.files.xml_document import Document, amount, parse
-from scenarios.invoices.invoice import COMMERCIAL, CREDIT_NOTE, MAX_CORRECTED, MAX_DESCRIPTION
+from scenarios.invoices.invoice import COMMERCIAL, CREDIT_NOTE, CREDIT_TYPES, MAX_CORRECTED, MAX_DESCRIPTION, Row
 from scenarios.invoices.taxes import treatment
 
 _DIRECT_DEBITS = {"49", "59"}
@@ -47,7 +47,7 @@ def read_xml(data: bytes) -> Parsed:
         document.first("payee"),
         {fold(name[:255]) for name in (supplier, *document.texts("trading name"))},
     )
-    accounts = document.texts("account") or document.texts("other account")
+    accounts = document.texts("account") + document.texts("other account")
     fields = {
         "supplier": supplier,
         "number": document.one("number"),
@@ -71,7 +71,12 @@ def read_xml(data: bytes) -> Parsed:
         "is_test": document.first("test") in ("true", "1"),
         "discrepancies": _discrepancies(document, rates) + [doubt for rate in rates for doubt in rate.doubts()],
     }
-    return validated(1, fields, document.content)
+    parsed = validated(1, fields, document.content)
+    if isinstance(parsed, Row) and parsed.invoice.type_code in CREDIT_TYPES and parsed.invoice.total < 0:
+        parsed.invoice.discrepancies.append(
+            "It is a credit note for less than nothing, which may mean that it is owed."
+        )
+    return parsed
 
 
 def _shortened(text: str | None, most: int) -> str | None:
