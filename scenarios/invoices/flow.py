@@ -33,9 +33,11 @@ invoices = Workflow("invoice", InvoiceData, starter=False, routes="scenarios.inv
 
 
 @invoices.on_cancel
-def refuse_once_posted(work: Work[InvoiceData], _now: datetime, _interruption: Interruption) -> bool:
+def refuse_what_is_too_late(work: Work[InvoiceData], _now: datetime, _interruption: Interruption) -> bool:
     if not work.finished_at and work.has(BILL, Watermark.SENT):
         raise Conflict("This invoice is in the books already. Send a credit note or a correction.")
+    if not work.finished_at and work.data.reversal:
+        raise Conflict("This offsets a corrected bill, which would otherwise stand beside its correction.")
     return False
 
 

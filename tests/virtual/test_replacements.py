@@ -84,6 +84,7 @@ def test_a_correction_waits_for_its_reversal_and_asks_a_person_if_that_is_abando
     corrected = desk.approve(desk.send(correction("50.00", 2)))
     (reversal,) = desk.clerk.items("work", key=original["workId"])
     assert (corrected["state"], reversal["attention"]["reason"]) == ("running", "provider_refused")
+    assert refused(desk.clerk.call, "POST", f"work/{reversal['workId']}/withdraw").status == 409
     desk.sandbox.turn(xero_accounts=["429"])
     desk.retry(reversal, "abandon")
     desk.stack.pass_time(DAY)

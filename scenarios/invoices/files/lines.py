@@ -91,7 +91,7 @@ def _shared(lines: Sequence[tuple[int, Cells]]) -> dict[str, str | Decimal]:
     for row, cells in lines:
         for name in (name for name in cells if name not in _OF_A_LINE and _text(cells, name)):
             shared.setdefault(name, cells[name])
-            if _text(shared, name).casefold() != _text(cells, name).casefold():
+            if _text(shared, name).casefold().split() != _text(cells, name).casefold().split():
                 raise _BadCell(row, name, f"differs from row {lines[0][0]}, which is a line of the same invoice")
     return shared
 
