@@ -8,15 +8,15 @@ from onceward.domain.base import Model, Name, Text
 from onceward.domain.checkpoint import Pace
 from onceward.domain.effects import NotTaken, Refused, Unknown
 from onceward.domain.outcomes import Cancelled, Expired, Failed, Interrupted, Rejected, SentBack, TimedOut, Withdrawn
-from onceward.mounting import mount
-from onceward.runtime.approval import Review
-from onceward.runtime.effect import Allowed
-from onceward.runtime.errors import DefinitionError
-from onceward.runtime.parameters import Feedback, WorkId
-from onceward.runtime.process import Run, Steps
-from onceward.runtime.settings import Duration, Secret, Settings, SigningKey, Url
-from onceward.runtime.waits import Webhook
-from onceward.runtime.workflow import Workflow
+lazy from onceward.mounting import mount
+lazy from onceward.runtime.approval import Review
+lazy from onceward.runtime.effect import Allowed
+lazy from onceward.runtime.errors import DefinitionError
+lazy from onceward.runtime.parameters import Feedback, WorkId
+lazy from onceward.runtime.process import Run, Steps
+lazy from onceward.runtime.settings import Duration, Secret, Settings, SigningKey, Url
+lazy from onceward.runtime.waits import Webhook
+lazy from onceward.runtime.workflow import Workflow
 
 __all__ = [
     "Allowed",

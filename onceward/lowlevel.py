@@ -36,20 +36,20 @@ from onceward.domain.problems import (
 from onceward.domain.records import Doubt, Effect, Interruption, Outcome, Resolution, Watermark
 from onceward.domain.resolutions import ABANDONED
 from onceward.domain.work import ID_PATTERN, State, Submission, Work, next_backoff
-from onceward.ledger import admission, dispatch, lists
-from onceward.ledger.context import READ_TIMEOUT, StepContext, unchanged
-from onceward.ledger.inbox import Message
-from onceward.ledger.keys import place
-from onceward.ledger.locks import acquire_lock
-from onceward.ledger.records import AnyWork, Record, utcnow
-from onceward.ledger.register import Register, Update
-from onceward.runtime.children import cancel_children
-from onceward.runtime.driver import Driver, Tasks
-from onceward.runtime.engine import DurableEngine
-from onceward.runtime.services import per_worker, services
-from onceward.runtime.settings import BaseUrl, is_loopback
-from onceward.runtime.state_machine import StateMachine
-from onceward.runtime.step import Step
+lazy from onceward.ledger import admission, dispatch, lists
+lazy from onceward.ledger.context import READ_TIMEOUT, StepContext, unchanged
+lazy from onceward.ledger.inbox import Message
+lazy from onceward.ledger.keys import place
+lazy from onceward.ledger.locks import acquire_lock
+lazy from onceward.ledger.records import AnyWork, Record, utcnow
+lazy from onceward.ledger.register import Register, Update
+lazy from onceward.runtime.children import cancel_children
+lazy from onceward.runtime.driver import Driver, Tasks
+lazy from onceward.runtime.engine import DurableEngine
+lazy from onceward.runtime.services import per_worker, services
+lazy from onceward.runtime.settings import BaseUrl, is_loopback
+lazy from onceward.runtime.state_machine import StateMachine
+lazy from onceward.runtime.step import Step
 
 __all__ = [
     "ABANDONED",

@@ -2,8 +2,10 @@
 
 import hashlib
 import json
+import operator
 import re
 import unicodedata
+from functools import partial
 from typing import Annotated, Any, cast
 
 from pydantic import (
@@ -49,7 +51,7 @@ def optional[T](default: T) -> T:
     """A field that is left out of the JSON while it has this value."""
     # Pydantic would deep-copy an empty list or dict at every read.
     given: Json = {"default_factory": type(default)} if default in ([], {}) else {"default": default}
-    return cast(T, Field(**given, exclude_if=lambda value: value == default))
+    return cast(T, Field(**given, exclude_if=partial(operator.eq, default)))
 
 
 def address_of(work_id: str, content: bytes) -> str:

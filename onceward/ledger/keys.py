@@ -1,6 +1,7 @@
 """Where each row lives. A record and all its index rows share a partition, so that they commit together."""
 
 from datetime import datetime
+from functools import lru_cache
 from typing import Any
 
 from onceward.domain.base import digest
@@ -13,6 +14,7 @@ END = "~"
 _LAST_MILLISECOND = 10**14 - 1
 
 
+@lru_cache(maxsize=4096)
 def shard(name: str) -> str:
     return SHARDS[int(digest(name)[:8], 16) % len(SHARDS)]
 

@@ -34,5 +34,8 @@ def log_entries(work: Work[Any], entries: Iterable[Entry]) -> None:
 
 def log_failure(action: str, error: BaseException, work_id: str = "-") -> None:
     """Logs where an exception came from, but not its message, which may quote what was being processed."""
-    frames = "".join(traceback.format_tb(error.__traceback__))
+    places = traceback.walk_tb(error.__traceback__)
+    frames = "\n".join(
+        f'  File "{frame.f_code.co_filename}", line {line}, in {frame.f_code.co_name}' for frame, line in places
+    )
     logger.error("action=%s workId=%s error=%s\n%s", action, work_id, type(error).__name__, frames)

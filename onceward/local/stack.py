@@ -20,9 +20,9 @@ from onceward.local.client import Client
 from onceward.local.kits import kits_of
 from onceward.local.processes import CannotStart, Service, cache_folder, free_port, kill_all
 from onceward.local.remote import Sandbox
-from onceward.local.sandbox import relay
-from onceward.local.sandbox.settings import app_settings
 from onceward.local.waiting import until
+lazy from onceward.local.sandbox import relay
+lazy from onceward.local.sandbox.settings import app_settings
 
 _PREFERRED = {"host": 7071, "sandbox": 7070, "blob": 10000, "queue": 10001, "table": 10002}
 _PROXIES = ("blob_proxy", "table_proxy")

@@ -21,6 +21,8 @@ def build(registry: Registry) -> FastAPI:
         docs_url=None,
         redoc_url=None,
         redirect_slashes=False,
+        # Its spans and logs would quote queries and messages, which hold users' text.
+        telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
         responses=problems.DOCUMENTED,
     )
     workflows = registry.workflows.values()

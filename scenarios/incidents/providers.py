@@ -2,9 +2,9 @@
 
 from onceward.lowlevel import per_worker, services
 from scenarios.incidents.settings import IncidentSettings
-from scenarios.incidents.telemetry import Telemetry
 lazy from scenarios.incidents.container_apps import ContainerApps
 lazy from scenarios.incidents.model import Planner
+lazy from scenarios.incidents.telemetry import Telemetry
 lazy from scenarios.shared.arm import arm
 
 

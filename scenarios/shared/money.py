@@ -1,6 +1,7 @@
 """Exact amounts in ISO 4217 currencies."""
 
 from decimal import ROUND_HALF_UP, Decimal
+from functools import cache
 from typing import Annotated
 
 from iso4217 import Currency as Iso4217
@@ -9,6 +10,7 @@ from pydantic import AfterValidator
 LIMIT = Decimal(10**12)
 
 
+@cache
 def decimals(currency: str) -> int:
     try:
         places: int | None = Iso4217(currency).exponent

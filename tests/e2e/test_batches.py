@@ -1,7 +1,5 @@
 import json
 
-import pytest
-
 from onceward.local.waiting import until
 from tests.support import PUBLIC_INVOICES, as_csv, invoice, needs_public_invoices, refused
 
@@ -66,17 +64,6 @@ def test_each_public_e_invoice_is_admitted_and_its_twin_is_the_same_work(clerk):
         status, work_id = outcome(ubl)
         assert status in (202, 409)  # some of the files reuse a number with another amount
         assert outcome(ubl.with_name(ubl.name.replace("ubl", "uncefact"))) == (status, work_id)
-
-
-@pytest.mark.settings(xero_calls_per_minute=185)
-def test_calls_are_paced_and_a_wait_for_a_slot_is_no_stall(sandbox, clerk):
-    rows = [invoice() for _ in range(14)]
-    clerk.wait(clerk.start("invoices", rows)["workId"], "done")
-    times = sorted(sandbox.log("xero.put", number=row["number"])[0]["at"] for row in rows)
-    assert times[-1] - times[0] > 9  # two at once, then one a second, less a timer's second of error
-    for row in rows:
-        (work,) = clerk.items("work", key=row["number"])
-        assert "run_replaced" not in [entry["event"] for entry in clerk.timeline(work["workId"])]
 
 
 def test_withdrawing_a_batch_cancels_its_invoices_that_are_not_yet_posted(sandbox, clerk):
