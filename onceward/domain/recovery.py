@@ -76,6 +76,9 @@ class Recovery:
         effect, work = self.effect, self.work
         pause = answer.pause if isinstance(answer, NotTaken) else None
         effect.last_answer = answer.cause
+        if answer.cause == TOO_SLOW and self._slow_starts <= _SLOW_STARTS_EXCUSED:
+            work.resume_at(self.now + self.first_retry)  # the worker was paused, and the provider has not been asked
+            return
         if pause is not None:
             effect.not_before = self.now + pause
         # A provider that asks for the same short pause for hours is asked less and less often.
@@ -84,8 +87,6 @@ class Recovery:
         work.run.throttled = pause is not None
         if self.now + (pause or timedelta(0)) < work.budget_end(effect.created_at, self.contract.report_after):
             return
-        if answer.cause == TOO_SLOW and self._slow_starts <= _SLOW_STARTS_EXCUSED:
-            return  # a worker that was paused has used up the time, and the provider has not been asked
         if effect.watermark is Watermark.SENDING and not self.fenced:
             self._in_doubt(f"The provider keeps failing: {answer.cause}")
         else:

@@ -271,5 +271,5 @@ def test_a_paused_worker_is_not_reported_as_a_failing_provider_unless_it_is_alwa
         assert scene.start()
         scene.now += 2 * HOUR
         scene.journal.end(scene.work, scene.now, str(scene.senders), NotTaken(TOO_SLOW))
-        reported.append(scene.work.attention is not None)
-    assert reported == [False] * 4 + [True] * 2
+        reported.append((scene.work.attention is not None, scene.work.run.expected - scene.now))
+    assert reported == [(False, SECOND)] * 4 + [(True, HOUR)] * 2
