@@ -14,6 +14,7 @@ from onceward.local.cli.stacks import stopping_cleanly
 from onceward.local.processes import CannotStart
 
 MEASURES: dict[str, Callable[[], Json]] = {
+    "peers": races.fastest_peers,
     "throughput": races.throughput,
     "func": races.throughput_under_func,
     "latency": races.latency,

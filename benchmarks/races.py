@@ -9,7 +9,7 @@ from functools import partial
 
 import aiohttp
 
-from benchmarks import sides
+from benchmarks import peers, sides
 from benchmarks.sides import invoices
 from onceward.domain.base import Json
 from onceward.local.stack import Host, Stack
@@ -19,9 +19,11 @@ type Side = Callable[[], AbstractContextManager[Stack]]
 
 CLIENTS = 32
 ROUNDS = 3
+STARTER = "/api/invoices"
 
 
-def submit_all(stack: Stack, items: Sequence[Json]) -> None:
+def submit_all(stack: Stack, items: Sequence[Json], starter: str = STARTER) -> None:
+    """A starter that has the invoice's number in its path needs no key."""
     headers = {"Authorization": f"Bearer {stack.sandbox.token('clerk', ['invoices.submit'])}"}
 
     async def run() -> None:
@@ -30,9 +32,8 @@ def submit_all(stack: Stack, items: Sequence[Json]) -> None:
         ) as http:
 
             async def submit(item: Json) -> None:
-                async with http.post(
-                    f"{stack.url}/api/invoices", json=item, headers={"Idempotency-Key": item["number"]}
-                ) as reply:
+                key = {} if "{number}" in starter else {"Idempotency-Key": item["number"]}
+                async with http.post(stack.url + starter.format_map(item), json=item, headers=key) as reply:
                     await reply.read()
 
             await asyncio.gather(*map(submit, items))
@@ -58,17 +59,24 @@ class Bills:
         return max(self._times[item["number"]] for item in items)
 
 
-def _warm(stack: Stack) -> Bills:
+def _warm(stack: Stack, starter: str = STARTER) -> Bills:
     bills = Bills(stack)
-    submit_all(stack, first := invoices(20))
+    submit_all(stack, first := invoices(20), starter)
     bills.last(first)
     return bills
 
 
-def _rate(side: Side, count: int) -> float:
+def _rate(side: Side, count: int, starter: str = STARTER) -> float:
     with side() as stack:
+        bills, items, started = _warm(stack, starter), invoices(count), time.time()
+        submit_all(stack, items, starter)
+        return count / (bills.last(items) - started)
+
+
+def _rate_in_a_batch(count: int) -> float:
+    with sides.product(Host.EMBEDDED) as stack:
         bills, items, started = _warm(stack), invoices(count), time.time()
-        submit_all(stack, items)
+        stack.client("clerk", "invoices.submit").start("invoices", items)
         return count / (bills.last(items) - started)
 
 
@@ -85,9 +93,29 @@ def throughput() -> Json:
     return found | {"target": "at least 2 times Temporal", "met": found["ratio"] >= 2}
 
 
+def fastest_peers() -> Json:
+    rounds = [
+        {
+            "dbos": _rate(peers.dbos, 1000),
+            "restate": _rate(peers.restate, 1000, peers.RESTATE_STARTER),
+            "singly": _rate(partial(sides.product, Host.EMBEDDED), 400),
+            "batch": _rate_in_a_batch(1000),
+        }
+        for _ in range(ROUNDS)
+    ]
+    targets = {("batch", "dbos"): 2, ("batch", "restate"): 1, ("singly", "dbos"): 1}
+    ratios = {pair: statistics.median(each[pair[0]] / each[pair[1]] for each in rounds) for pair in targets}
+    return {
+        "perSecond": {side: statistics.median(each[side] for each in rounds) for side in rounds[0]},
+        "ratios": {" to ".join(pair): ratio for pair, ratio in ratios.items()},
+        "target": "a batch at twice DBOS and at Restate; single requests at DBOS",
+        "met": all(ratios[pair] >= least for pair, least in targets.items()),
+    }
+
+
 def throughput_under_func() -> Json:
     found = _race(partial(sides.product, Host.FUNC), partial(sides.plain, Host.FUNC), 200)
-    return found | {"target": "at least 1 times plain", "met": found["ratio"] >= 1}
+    return found | {"target": "at least 2 times plain", "met": found["ratio"] >= 2}
 
 
 def _latencies(side: Side) -> dict[str, float]:

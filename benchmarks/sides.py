@@ -1,4 +1,4 @@
-"""The three contenders, each on a fresh Azurite and sandbox, with the same settings."""
+"""The product, plain Durable Functions and Temporal, each on a fresh Azurite and sandbox, with the same settings."""
 
 import random
 import shutil

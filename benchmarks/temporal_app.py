@@ -2,7 +2,6 @@
 
 import asyncio
 import sys
-from datetime import UTC, datetime
 from typing import Any
 
 import uvicorn
@@ -13,6 +12,7 @@ from temporalio.worker import UnsandboxedWorkflowRunner, Worker
 
 from activities.invoices import post_invoice, review
 from activities.suppliers import update_supplier
+from benchmarks import steps
 from benchmarks.temporal_flow import InvoiceFlow
 from function_app import app as function_app
 from onceward.domain.checkpoint import Checkpoint, instance_id
@@ -22,8 +22,6 @@ from onceward.runtime.services import services
 from onceward.web.app import build
 from onceward.web.context import current_engine, current_registry
 from scenarios.invoices.flow import InvoiceData, invoices
-from scenarios.invoices.invoice import Invoice
-from scenarios.invoices.providers import rules
 
 
 async def _record(work_id: str) -> Record[InvoiceData]:
@@ -37,8 +35,7 @@ async def extract(work_id: str) -> dict[str, Any]:
 
 @activity.defn
 async def validate(extracted: dict[str, Any]) -> str:
-    invoice = Invoice(**extracted)
-    return rules().route(invoice, datetime.now(UTC).date(), rules().by_the_settings(invoice))[0].value
+    return await steps.validate(extracted)
 
 
 @activity.defn

@@ -1,7 +1,7 @@
 """The usual Durable Functions invoice flow: a starter and three activities, with no ledger and no guards."""
 
 import json
-from datetime import UTC, datetime, timedelta
+from datetime import timedelta
 from functools import cache
 from typing import Any
 
@@ -9,12 +9,9 @@ import azure.durable_functions as df
 import azure.functions as func
 from durabletask import task
 
+from benchmarks import steps
 from onceward.runtime.services import services
 from scenarios.invoices.books.xero_api import XeroApi
-from scenarios.invoices.files.cells import Spelling
-from scenarios.invoices.files.reading import Upload, read
-from scenarios.invoices.invoice import Invoice
-from scenarios.invoices.providers import books, rules
 from scenarios.invoices.settings import XeroSettings
 
 app = df.DFApp(http_auth_level=func.AuthLevel.ANONYMOUS)
@@ -47,20 +44,18 @@ def invoice(ctx: task.OrchestrationContext, upload: Any) -> Any:
 
 @app.activity_trigger(input_name="given")
 async def extract(_: task.ActivityContext, given: dict[str, Any]) -> Any:
-    return read([Upload(None, given["text"].encode())], Spelling()).rows[0].invoice.as_json()
+    return await steps.extract(given["text"])
 
 
 @app.activity_trigger(input_name="given")
 async def validate(_: task.ActivityContext, given: dict[str, Any]) -> str:
-    invoice = Invoice(**given)
-    return rules().route(invoice, datetime.now(UTC).date(), rules().by_the_settings(invoice))[0]
+    return await steps.validate(given)
 
 
 @app.activity_trigger(input_name="given")
 async def post(_: task.ActivityContext, given: dict[str, Any]) -> bool:
     """One call, where the guarded flow makes three."""
-    bill = books().request_for(rules().bill(Invoice(**given), None))
-    reply = await _xero().call("PUT", "Invoices", {}, json={"Invoices": [bill]})
+    reply = await _xero().call("PUT", "Invoices", {}, json={"Invoices": [steps.request_for(given)]})
     if reply.status != 200:
         raise RuntimeError("not posted")
     return True

@@ -35,7 +35,7 @@ def run_tests(context: typer.Context, host: HostOption = Host.EMBEDDED) -> None:
 
 @app.command(context_settings=_PASSES_ON, add_help_option=False)
 def bench(context: typer.Context) -> None:
-    """Measure against plain Durable Functions and Temporal, side by side."""
+    """Measure against DBOS, Restate, Temporal and plain Durable Functions, side by side."""
     _run_in_clone("benchmarks", "benchmarks", *context.args)
 
 
