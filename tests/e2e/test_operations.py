@@ -12,7 +12,7 @@ import httpx
 import pytest
 
 from onceward.local.waiting import until
-from tests.support import APPS, ROOT, invoice, onceward, refused, unique
+from tests.support import APPS, ROOT, UBL, invoice, onceward, refused, unique
 
 
 @pytest.fixture
@@ -36,6 +36,20 @@ def test_doctor_checks_every_provider_and_causes_no_effect(cli, sandbox, clerk):
     assert refused(clerk.call, "GET", "doctor").status == 403
     health = until(lambda: (found := clerk.call("GET", "health"))["sweeperAgeSeconds"] is not None and found, "a sweep")
     assert (health["storage"], len(health["scenarios"])) == (True, 6)
+
+
+def test_the_verbs_for_suppliers_sources_and_a_second_review(cli, clerk, approver, tmp_path):
+    content = UBL.replace("Fabrikam SA", name := unique("Supplier ")).replace("FR111", "FR222").encode()
+    work = clerk.start("invoices", content=content)
+    cli("invoices", "source", work["workId"], tmp_path / "source.xml")
+    assert (tmp_path / "source.xml").read_bytes() == content
+    approver.decide(work["approval"], "reject", "By mistake.")
+    clerk.wait(work["workId"], "rejected")
+    assert "--option add_supplier" in cli("invoices", "review", work["workId"])
+    cli("approve", work["workId"], "--yes", "--option", "add_supplier")
+    clerk.wait(work["workId"], "posted")
+    clerk.wait(json.loads(cli("invoices", "supplier", name, "--block", "--json"))["workId"], "saved")
+    assert re.search(f"{name} +FR22211111111 +blocked", cli("invoices", "suppliers"))
 
 
 def test_each_scenario_starts_from_the_command_line_and_exit_codes_say_how_it_ended(cli, sandbox):

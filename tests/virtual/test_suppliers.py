@@ -1,5 +1,7 @@
 """Suppliers' records, and how many people it takes to change them or to pass an invoice."""
 
+import re
+
 import pytest
 
 from tests.support import CASES, invoice, refused
@@ -87,6 +89,10 @@ def test_the_console_offers_the_option_and_the_source(desk):
     page = desk.approver.request("GET", f"console/work/{(work := desk.send(content))['workId']}").text
     assert 'name="options" value="add_supplier"' in page
     assert f"/invoices/{work['workId']}/source" in page
+    form = dict(re.findall(r'name="(csrf|fingerprint)" value="(\w+)"', page))
+    form |= {"decision": "approve", "options": "add_supplier"}
+    desk.approver.http.post(f"console/approvals/{work['approval']['id']}", data=form)
+    assert (desk.later(work)["phase"], record(desk, "Northwind BV")["bankAccounts"]) == ("posted", [OLD])
 
 
 @pytest.mark.parametrize("disguise", [{"supplier": "Contoso GmbH."}, {"supplier": "Other", "vatId": "DE111111111"}])
