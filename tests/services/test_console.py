@@ -78,12 +78,13 @@ def test_an_approver_sees_text_as_text_and_approves_by_keyboard(page, sign_in, s
     assert page.locator("main img").count() == 0
     posting = sandbox.fault("hold", method="PUT", path="/xero/")
     card.get_by_label("Reason").focus()
-    for key in ("Tab", "Tab", "Enter"):
+    for key in ("Tab", "Space", "Tab", "Tab", "Enter"):  # by way of the box that adds the supplier
         page.keyboard.press(key)
     expect(page.locator(".timeline")).to_contain_text("approved by invoice approver")
     posting.release()
     expect(page.locator("main > p .badge")).to_have_text("Posted")  # with no reload
     assert len(sandbox.log("xero.bill", number=item["number"])) == 1
+    assert HOSTILE in [each["name"] for each in clerk.items("invoices/suppliers")]
 
 
 def test_whoever_decides_second_is_told_who_was_first(stack, page, sign_in, clerk):

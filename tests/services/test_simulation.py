@@ -20,7 +20,11 @@ SCENARIOS = {
 }
 FIXES_TAKEN_OUT = {
     "the late repeat": (
-        ("scenarios/invoices/books/xero.py", '{"Status": "DRAFT", "LineItems"', '{"Status": "AUTHORISED", "LineItems"'),
+        (
+            "scenarios/invoices/books/xero_documents.py",
+            '{"Status": "DRAFT", "LineItems"',
+            '{"Status": "AUTHORISED", "LineItems"',
+        ),
         ("invoices", "duplicates"),
     ),
     "the skipped last lookup": (
