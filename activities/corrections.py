@@ -82,14 +82,10 @@ async def _is_out_of_the_books(ctx: StepContext[InvoiceData], original: InvoiceW
     """If it isn't yet, the correction waits or stops."""
     bill_id = original.data.bill_id
     if reversal := await services().ledger.find(_reversal_id(original.id), invoices.record):
-        if reversal.work.finished_at:
-            cause = f"Its reversal, {reversal.work.id}, was {reversal.work.phase}."
-            return reversal.work.succeeded or await _a_person_has_offset(ctx, original, cause)
-    elif bill_id and (credit := await credit_in_full(original)):
-        if credit.finished_at:
-            cause = f"Its credit note, {credit.id}, was {credit.phase}."
-            return credit.succeeded or await _a_person_has_offset(ctx, original, cause)
-    elif bill_id:
+        return await _is_offset_by(ctx, original, reversal.work, "reversal")
+    if bill_id and (credit := await credit_in_full(original)):
+        return await _is_offset_by(ctx, original, credit, "credit note")
+    if bill_id:
         if not (stands := await ctx.read(books().stands(bill_id), ctx.first_retry)):
             return stands is False
         ctx.children.append(await admission.enter(services().ledger, _reversal(ctx.work, original), None))
@@ -100,6 +96,14 @@ async def _is_out_of_the_books(ctx: StepContext[InvoiceData], original: InvoiceW
         )
     await ctx.change(_wait)
     return False
+
+
+async def _is_offset_by(ctx: StepContext[InvoiceData], original: InvoiceWork, offset: InvoiceWork, kind: str) -> bool:
+    if not offset.finished_at:
+        await ctx.change(_wait)
+        return False
+    cause = f"Its {kind}, {offset.id}, was {offset.phase}."
+    return offset.succeeded or await _a_person_has_offset(ctx, original, cause)
 
 
 def _wait(work: InvoiceWork, now: datetime) -> None:

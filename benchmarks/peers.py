@@ -5,36 +5,23 @@ import shutil
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 import httpx
 
-from benchmarks.sides import product
-from onceward.local.apps import BUNDLED
-from onceward.local.processes import CannotStart, Service, free_port
+from benchmarks.sides import on_path, product, start
+from onceward.local.processes import free_port
 from onceward.local.stack import Host, Stack
 from onceward.local.waiting import until
 
 RESTATE_STARTER = "/invoice/{number}/run/send"
 
 
-def _program(name: str, source: str) -> str:
-    if path := shutil.which(name):
-        return path
-    raise CannotStart(f"{name} is not on PATH: get {source}.")
-
-
-def _start(running: ExitStack, stack: Stack, name: str, command: list[object], env: Mapping[str, str] = {}) -> Service:
-    service = Service(name, command, stack.log(name), env, BUNDLED)
-    running.callback(service.kill)
-    return service
-
-
 @contextmanager
 def dbos() -> Iterator[Stack]:
-    programs = Path(_program("initdb", "PostgreSQL, such as conda-forge's postgresql")).parent
+    programs = Path(on_path("initdb", "PostgreSQL, such as conda-forge's postgresql")).parent
     # PostgreSQL refuses to run as root.
     as_a_user = ["setpriv", "--reuid=nobody", "--regid=nogroup", "--clear-groups"] * (os.geteuid() == 0)
     with product(Host.NONE) as stack, tempfile.TemporaryDirectory() as data, ExitStack() as running:
@@ -43,19 +30,17 @@ def dbos() -> Iterator[Stack]:
         port = str(free_port())
         subprocess.run([*as_a_user, programs / "initdb", "-U", "dbos", data], check=True, capture_output=True)
         address = ["-h", "127.0.0.1", "-p", port]
-        _start(running, stack, "postgres", [*as_a_user, programs / "postgres", "-D", data, "-k", data, *address])
+        start(running, stack, "postgres", [*as_a_user, programs / "postgres", "-D", data, "-k", data, *address])
         until(lambda: subprocess.call([programs / "pg_isready", "-q", *address]) == 0, "PostgreSQL to start")
         command = [sys.executable, "-m", "benchmarks.dbos_app", stack.ports["host"]]
-        worker = _start(
-            running, stack, "dbos", [*command, f"postgresql://dbos@127.0.0.1:{port}/dbos"], stack.settings()
-        )
+        worker = start(running, stack, "dbos", [*command, f"postgresql://dbos@127.0.0.1:{port}/dbos"], stack.settings())
         worker.wait_for(f"{stack.url}/openapi.json")
         yield stack
 
 
 @contextmanager
 def restate() -> Iterator[Stack]:
-    program = _program("restate-server", "npm's @restatedev/restate-server")
+    program = on_path("restate-server", "npm's @restatedev/restate-server")
     with product(Host.NONE) as stack, ExitStack() as running:
         admin, handler = (f"127.0.0.1:{free_port()}" for _ in range(2))
         settings = {
@@ -66,9 +51,9 @@ def restate() -> Iterator[Stack]:
             "RESTATE_ADMIN__BIND_PORT": admin.partition(":")[2],
         }
         listening = ["--listen-mode", "tcp", "--bind-ip", "127.0.0.1", "--bind-port", free_port()]
-        server = _start(running, stack, "restate", [program, *listening], settings)
+        server = start(running, stack, "restate", [program, *listening], settings)
         command: list[object] = [sys.executable, "-m", "hypercorn", "-b", handler, "benchmarks.restate_app:app"]
-        _start(running, stack, "handler", command, stack.settings()).wait_for(f"http://{handler}/health")
+        start(running, stack, "handler", command, stack.settings()).wait_for(f"http://{handler}/health")
         server.wait_for(f"http://{admin}/deployments", "deployments")
         httpx.post(f"http://{admin}/deployments", json={"uri": f"http://{handler}"}, trust_env=False).raise_for_status()
         server.wait_for(f"{stack.url}/restate/health", "invoice")

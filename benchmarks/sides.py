@@ -4,7 +4,7 @@ import random
 import shutil
 import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
@@ -33,6 +33,18 @@ def invoices(count: int, *, large: bool = False) -> list[dict[str, str]]:
     ]
 
 
+def on_path(name: str, source: str) -> str:
+    if path := shutil.which(name):
+        return path
+    raise CannotStart(f"{name} is not on PATH: get {source}.")
+
+
+def start(running: ExitStack, stack: Stack, name: str, command: list[object], env: Mapping[str, str] = {}) -> Service:
+    service = Service(name, command, stack.log(name), env, BUNDLED)
+    running.callback(service.kill)
+    return service
+
+
 @contextmanager
 def product(host: Host, settings: dict[str, str] | None = None, **options: Any) -> Iterator[Stack]:
     with (
@@ -54,8 +66,7 @@ def plain(host: Host) -> Iterator[Stack]:
 
 @contextmanager
 def temporal() -> Iterator[Stack]:
-    if not (program := shutil.which("temporal")):
-        raise CannotStart("temporal is not on PATH: get the Temporal CLI, such as conda-forge's temporalio-cli.")
+    program = on_path("temporal", "the Temporal CLI, such as conda-forge's temporalio-cli")
     with product(Host.NONE) as stack, ExitStack() as running:
         port, web = free_port(), free_port()
         options = [
@@ -69,11 +80,9 @@ def temporal() -> Iterator[Stack]:
             "--db-filename",
             stack.data / "temporal.db",
         ]
-        server = Service("Temporal", [program, "server", "start-dev", *options], stack.log("temporal"))
-        running.callback(server.kill)
+        server = start(running, stack, "temporal", [program, "server", "start-dev", *options])
         server.wait_for(f"http://127.0.0.1:{web}/api/v1/namespaces/default", "REGISTERED")
         command = [sys.executable, "-m", "benchmarks.temporal_app", stack.ports["host"], f"127.0.0.1:{port}"]
-        worker = Service("The Temporal worker", command, stack.log("host"), stack.settings(), BUNDLED)
-        running.callback(worker.kill)
+        worker = start(running, stack, "host", command, stack.settings())
         worker.wait_for(f"{stack.url}/api/health", "storage")
         yield stack

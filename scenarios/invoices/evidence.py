@@ -40,7 +40,8 @@ class Evidence:
     def corrected_by(self) -> str | None:
         """A correction of it that came first."""
         with_ours = {**self.others, self.work_id: self.ours}
-        for key in sorted(self.others.keys() & self.works.keys() - self._dead - set(self.replaced)):
+        corrections = {key for key, other in self.others.items() if other.invoice.is_correction and key in self.works}
+        for key in sorted(corrections - self._dead - set(self.replaced)):
             rest = {other: each for other, each in with_ours.items() if other != key}
             if self.work_id in originals(self.others[key], rest, self._dead):
                 return self._shown(key)

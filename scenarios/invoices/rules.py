@@ -37,6 +37,10 @@ class Screening(Model):
     corrected_by: str | None = optional(None)
     """In words, a correction of it that came first."""
 
+    @property
+    def likely_supplier(self) -> Supplier | None:
+        return self.supplier or self.may_be
+
 
 @dataclass(frozen=True)
 class Rules:
@@ -69,7 +73,7 @@ class Rules:
         return Route.REVIEW if reasons else Route.POST, reasons
 
     def approvers(self, invoice: Invoice, found: Screening) -> int:
-        supplier = found.supplier or found.may_be
+        supplier = found.likely_supplier
         has_another_account = supplier is not None and supplier.changes_its_account(invoice)
         return 2 if has_another_account or self._is_over_the_second_limit(invoice) else 1
 
@@ -102,7 +106,8 @@ class Rules:
     def _about_the_supplier(self, invoice: Invoice, found: Screening) -> list[str]:
         if found.supplier:
             return found.supplier.news(invoice)
-        blocked = [name for name in self.blocked if name_form(name) == name_form(invoice.supplier)]
+        form = name_form(invoice.supplier)
+        blocked = [name for name in self.blocked if name_form(name) == form]
         reasons = ["The supplier is not known.", *(f"It may be {name}, which is blocked." for name in blocked)]
         if other := found.may_be:
             reasons += [f"It may be {other.name}{', which is blocked' * other.blocked}.", *other.news(invoice)]

@@ -98,7 +98,7 @@ async def _neighbours(work: Work[InvoiceData]) -> tuple[Likeness, Works]:
 
 
 def _likeness(invoice: Invoice, found: Screening) -> Likeness:
-    supplier = found.supplier or found.may_be
+    supplier = found.likely_supplier
     return Likeness(invoice, [supplier.name, *supplier.spellings] if supplier else [])
 
 
