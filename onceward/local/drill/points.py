@@ -15,7 +15,8 @@ FAULTS = {
     "delivered late": {"do": "hold", "when": "before"},
 }
 WRITES = "PUT|POST|PATCH|DELETE|MERGE"
-_PROVIDERS = {"path": "^/(?!devstore)", "do": "answer", "when": "before"}
+# The sweeper sends notifications when it pleases, and one of those would use the fault up.
+_PROVIDERS = {"path": "^/(?!devstore|notifications)", "do": "answer", "when": "before"}
 SECOND_FAULTS: dict[str, dict[str, object]] = {
     "503": _PROVIDERS | {"status": 503},
     "429": _PROVIDERS | {"status": 429, "headers": {"Retry-After": "1"}},
