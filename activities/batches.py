@@ -1,4 +1,3 @@
-import asyncio
 from collections import defaultdict
 from datetime import datetime, timedelta
 from functools import partial
@@ -6,10 +5,12 @@ from functools import partial
 from onceward.lowlevel import (
     STORED,
     Conflict,
+    Record,
     State,
     StepContext,
     Submission,
     TooLarge,
+    Traffic,
     Work,
     admission,
     cancel_children,
@@ -17,51 +18,62 @@ from onceward.lowlevel import (
     next_backoff,
     place,
     services,
+    take_along,
+    together,
     utcnow,
 )
 from scenarios.invoices import backfill, batch, flow
-from scenarios.invoices.admitting import Arrival
+from scenarios.invoices.admitting import Again, Arrival
 from scenarios.invoices.batch import BatchData, Slice, batches
+from scenarios.invoices.flow import InvoiceData
 from scenarios.invoices.invoice import Row, RowError
 from scenarios.invoices.phases import BatchPhase as Phase
+from scenarios.invoices.providers import books, pace
 from scenarios.invoices.rules import Screening
 from scenarios.invoices.screening import screen
 
-SLICE_ROWS = 50
 SLICE_BYTES = 320 * 1024
 """More than the longest row."""
 
 
-@batches.activity(Phase.ADMITTING)
+@batches.activity(Phase.ADMITTING, traffic=Traffic(pace, calls=batch.CALLS_FOR_A_SLICE, gives_way=True))
 async def admit_rows(ctx: StepContext[BatchData]) -> None:
-    """One slice. The next queues behind its invoices, so a batch never runs far ahead of the workers."""
+    """One slice, whose invoices are posted together if they need nobody."""
     work, data = ctx.work, ctx.work.data
     if not await backfill.has_caught_up():
         await ctx.change(lambda work, now: work.resume_at(now + timedelta(seconds=1)))
         return
     content = await services().documents.get(data.rows, data.offset, SLICE_BYTES)
-    lines = content.split(b"\n")[:-1][:SLICE_ROWS]
+    lines = content.split(b"\n")[:-1][: books().slice_rows]
     done = Slice(offset=data.offset, length=sum(map(len, lines)) + len(lines))
     arrivals = [_arrival(work, index, line) for index, line in enumerate(lines, data.done)]
     by_id: dict[str, list[tuple[Arrival, Screening]]] = defaultdict(list)
     for arrival, found in zip(arrivals, await screen([each.to_screen for each in arrivals]), strict=True):
         by_id[arrival.to_screen[0]].append((arrival, found))
 
+    ours: dict[str, Record[InvoiceData]] = {}
+
+    async def enter(new: Work[InvoiceData], again: Again) -> Work[InvoiceData]:
+        record = await admission.enter(services().ledger, new, again)
+        if record.work.input_id == new.input_id:
+            ours[new.id] = record
+        return record.work
+
     async def admit_in_order(namesakes: list[tuple[Arrival, Screening]]) -> None:
         for arrival, found in namesakes:
             try:
-                child = await arrival.admit(found, partial(admission.enter, services().ledger))
+                child = await arrival.admit(found, enter)
             except (Conflict, TooLarge) as problem:
                 cause = f"{problem.detail} See {problem.members.get('workId', arrival.to_screen[0])}."
                 done.conflicts.append(RowError(file=arrival.row.file, row=arrival.row.row, cause=cause))
                 continue
             if child.input_id == arrival.request.input_id:
                 done.admitted += 1
-                ctx.children.append(child)
             else:
                 done.duplicates += 1
 
-    await asyncio.gather(*map(admit_in_order, by_id.values()))
+    await together(map(admit_in_order, by_id.values()))
+    await take_along(ctx, flow.invoices, list(ours.values()))
     await ctx.change(partial(batch.count, done=done))
 
 

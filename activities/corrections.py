@@ -9,6 +9,7 @@ from onceward.lowlevel import (
     Interruption,
     StepContext,
     Submission,
+    Traffic,
     Watermark,
     Work,
     admission,
@@ -21,7 +22,7 @@ from scenarios.invoices.evidence import is_live
 from scenarios.invoices.flow import BILL, InvoiceData, invoices
 from scenarios.invoices.invoice import COMMERCIAL, CREDIT_NOTE, Invoice
 from scenarios.invoices.phases import InvoicePhase as Phase
-from scenarios.invoices.providers import books
+from scenarios.invoices.providers import books, pace
 from scenarios.invoices.screening import credit_in_full, is_older, originals_of
 
 NOT_OFFSET = "not_offset"
@@ -34,7 +35,7 @@ def is_a_correction(work: InvoiceWork, _now: datetime) -> bool:
     return work.data.invoice.is_correction
 
 
-@invoices.activity(Phase.APPROVED, calls=1)
+@invoices.activity(Phase.APPROVED, traffic=Traffic(pace))
 async def offset_originals(ctx: StepContext[InvoiceData]) -> None:
     originals: list[InvoiceWork] = []
     queue = await originals_of(ctx.work)
@@ -88,7 +89,7 @@ async def _is_out_of_the_books(ctx: StepContext[InvoiceData], original: InvoiceW
     if bill_id:
         if not (stands := await ctx.read(books().stands(bill_id), ctx.first_retry)):
             return stands is False
-        ctx.children.append(await admission.enter(services().ledger, _reversal(ctx.work, original), None))
+        ctx.children.append((await admission.enter(services().ledger, _reversal(ctx.work, original), None)).work)
     elif original.finished_at:
         cause = "It was abandoned while its bill was in doubt."
         return not original.has(BILL, Watermark.ABANDONED, Watermark.SENT) or await _a_person_has_offset(

@@ -1,12 +1,12 @@
 from datetime import datetime, timedelta
 
 from onceward import Refused, Rejected, Review
-from onceward.lowlevel import APPROVAL, Doubt, Finding, Json, StepContext, Work, attention, utcnow
+from onceward.lowlevel import APPROVAL, Doubt, Finding, Json, StepContext, Traffic, Work, attention, utcnow
 from scenarios.invoices import directory
 from scenarios.invoices.booking import Bill
 from scenarios.invoices.flow import ATTACHMENT, BILL, InvoiceData, invoices
 from scenarios.invoices.phases import InvoicePhase as Phase
-from scenarios.invoices.providers import books, rules
+from scenarios.invoices.providers import books, pace, rules
 from scenarios.invoices.rules import BLOCKED, Route, Screening
 from scenarios.invoices.settings import InvoiceSettings
 from scenarios.invoices.sources import Attaching, request_to_attach
@@ -25,7 +25,6 @@ def screening_of(data: InvoiceData) -> Screening:
 @invoices.rule
 def apply_rules(work: Work[InvoiceData], now: datetime) -> Route:
     data, found = work.data, screening_of(work.data)
-    work.run.pace = rules().pace
     if data.reversal:
         return Route.POST
     if found.supplier:  # any other spelling could become a new contact in the books
@@ -63,7 +62,7 @@ def _request(data: InvoiceData) -> Json:
     return data.reversal or books().request_for(_bill(data))
 
 
-@invoices.activity(Phase.APPROVED, calls=3, effect=BILL)
+@invoices.activity(Phase.APPROVED, traffic=Traffic(pace, calls=3, bulk=50), effect=BILL)
 async def post_invoice(ctx: StepContext[InvoiceData]) -> None:
     def follow(work: Work[InvoiceData], _now: datetime) -> None:
         receipt = work.effects[BILL].receipt or {}
@@ -110,7 +109,7 @@ def has_a_file_to_attach(work: Work[InvoiceData], _now: datetime) -> bool:
     return own.length <= most
 
 
-@invoices.activity(Phase.APPROVED, calls=1, effect=ATTACHMENT)
+@invoices.activity(Phase.APPROVED, traffic=Traffic(pace), effect=ATTACHMENT)
 async def attach_file(ctx: StepContext[InvoiceData]) -> None:
     def follow(work: Work[InvoiceData], _now: datetime) -> None:
         work.conclude(None if work.effects[ATTACHMENT].receipt else Refused)
@@ -119,7 +118,7 @@ async def attach_file(ctx: StepContext[InvoiceData]) -> None:
     await ctx.perform(ATTACHMENT, Attaching(books().attachments), request=request, authority="its bill", then=follow)
 
 
-@invoices.afterwards(calls=1)
+@invoices.afterwards(traffic=Traffic(pace))
 async def remove_stray_drafts(ctx: StepContext[InvoiceData]) -> None:
     await ctx.remove_drafts(BILL, books(), request=_request(ctx.work.data))
 

@@ -35,7 +35,8 @@ async def _repair(data: ReindexData) -> tuple[Page, list[tuple[Snapshot, Answer]
     if not data.full:
         stored = await index().versions([snapshot.id for snapshot in behind])
         behind = [snapshot for snapshot, version in zip(behind, stored, strict=True) if version < snapshot.version]
-    return page, list(zip(behind, await index().write(behind, again=data.full), strict=True))
+    answers = await asyncio.gather(*(index().write(snapshot, again=data.full) for snapshot in behind))
+    return page, list(zip(behind, answers, strict=True))
 
 
 @reindexes.activity(Phase.COMPARING, gives=bool)

@@ -1,10 +1,10 @@
 from functools import partial
 
-from onceward.lowlevel import Finding, Json, StepContext, Untraceable, Watermark, next_backoff, utcnow
+from onceward.lowlevel import Finding, Json, StepContext, Traffic, Untraceable, Watermark, next_backoff, utcnow
 from scenarios.subscriptions import cycles, payments
 from scenarios.subscriptions.payments import AUTHORITY, CHARGE, INTENT, VOID
 from scenarios.subscriptions.phases import SubscriptionPhase as Phase
-from scenarios.subscriptions.providers import stripe
+from scenarios.subscriptions.providers import pace, stripe
 from scenarios.subscriptions.settings import BillingSettings
 from scenarios.subscriptions.subscription import Subscription, SubscriptionData, subscriptions
 
@@ -16,7 +16,7 @@ async def open_cycle(ctx: Billing) -> None:
     await ctx.change(partial(cycles.open_cycle, grace=BillingSettings.get().grace))
 
 
-@subscriptions.activity(Phase.COLLECTING)
+@subscriptions.activity(Phase.COLLECTING, traffic=Traffic(pace, calls=2, gives_way=True))
 async def collect_payment(ctx: Billing) -> None:
     if not ctx.work.data.cycle.attempt.intent:
         await ctx.perform(
@@ -46,12 +46,12 @@ async def collect_payment(ctx: Billing) -> None:
         await ctx.change(partial(payments.keep_to_grace, grace=BillingSettings.get().grace))
 
 
-@subscriptions.activity(Phase.RETRYING)
+@subscriptions.activity(Phase.RETRYING, traffic=Traffic(pace))
 async def wait_to_retry(ctx: Billing) -> None:
     await _follow_setback(ctx)
 
 
-@subscriptions.activity(Phase.PAST_DUE)
+@subscriptions.activity(Phase.PAST_DUE, traffic=Traffic(pace))
 async def wait_for_the_customer(ctx: Billing) -> None:
     await _follow_setback(ctx)
 

@@ -5,9 +5,9 @@ nothing else is. docs/reference.md describes them.
 """
 
 from onceward.domain.base import Model, Name, Text
-from onceward.domain.checkpoint import Pace
 from onceward.domain.effects import NotTaken, Refused, Unknown
 from onceward.domain.outcomes import Cancelled, Expired, Failed, Interrupted, Rejected, SentBack, TimedOut, Withdrawn
+from onceward.domain.pacing import Pace
 lazy from onceward.mounting import mount
 lazy from onceward.runtime.approval import Review
 lazy from onceward.runtime.effect import Allowed

@@ -1,5 +1,7 @@
 """The level that `Workflow` is built on: records, transitions, the journal and state machines."""
 
+from onceward.bulk.groups import Groups
+from onceward.bulk.party import together
 from onceward.domain import approvals, attention, journal
 from onceward.domain.base import STORED, Json, address_of, digest, fold, optional, piles_up_marks
 from onceward.domain.effects import (
@@ -46,10 +48,12 @@ lazy from onceward.ledger.register import Register, Update
 lazy from onceward.runtime.children import cancel_children
 lazy from onceward.runtime.driver import Driver, Tasks
 lazy from onceward.runtime.engine import DurableEngine
+lazy from onceward.runtime.limiter import Limiter
 lazy from onceward.runtime.services import per_worker, services
 lazy from onceward.runtime.settings import BaseUrl, is_loopback
+lazy from onceward.runtime.slices import take_along
 lazy from onceward.runtime.state_machine import StateMachine
-lazy from onceward.runtime.step import Step
+lazy from onceward.runtime.step import Step, Traffic
 
 __all__ = [
     "ABANDONED",
@@ -73,10 +77,12 @@ __all__ = [
     "Effect",
     "Engine",
     "Finding",
+    "Groups",
     "Interruption",
     "Invalid",
     "Json",
     "Leftovers",
+    "Limiter",
     "Message",
     "NotConfigured",
     "NotFound",
@@ -95,6 +101,7 @@ __all__ = [
     "Target",
     "Tasks",
     "TooLarge",
+    "Traffic",
     "TwoStepTarget",
     "Unanswered",
     "Unauthenticated",
@@ -124,6 +131,8 @@ __all__ = [
     "piles_up_marks",
     "place",
     "services",
+    "take_along",
+    "together",
     "unchanged",
     "utcnow",
 ]

@@ -5,14 +5,6 @@ from typing import NotRequired, TypedDict
 HINT = "wake"
 
 
-class Pace(TypedDict):
-    """A provider's rate limits. Effects that name the same `provider` share them."""
-
-    provider: str
-    per_minute: int
-    per_day: int
-
-
 class Checkpoint(TypedDict):
     """Where work stood when the ledger was last read. It steers the run and authorises nothing."""
 
@@ -24,8 +16,12 @@ class Checkpoint(TypedDict):
     """Nothing is left to do, or another run has taken the work over."""
     wake_at: float | None
     """When to go on, in seconds since 1970: 0 for at once, None for only on a hint."""
-    pace: Pace | None
     throttled: bool
+    is_a_member: NotRequired[bool]
+    """Of a batch, or of other work's children."""
+    is_recovering: NotRequired[bool]
+    calls: NotRequired[int]
+    """How many the activity made to a paced provider."""
     ended: NotRequired[bool]
     outcomes: NotRequired[dict[str, str] | None]
     marks: NotRequired[list[int]]

@@ -1,13 +1,20 @@
-"""Hands out times at which calls to a provider stay inside its limits."""
+"""Times at which calls to a provider stay inside its limits."""
 
-from typing import TypedDict
-
-from onceward.domain.checkpoint import Pace
+from math import inf
+from typing import NotRequired, TypedDict
 
 BURST = 6
 DAY = 86_400
 LONGEST_SHARED_PAUSE = 300
 """After this one call tries again, so that no single answer can stop all work."""
+
+
+class Pace(TypedDict):
+    """A provider's rate limits. Effects that name the same `provider` share them."""
+
+    provider: str
+    per_minute: int
+    per_day: NotRequired[int]
 
 
 class Calendar(TypedDict):
@@ -21,6 +28,11 @@ class Calendar(TypedDict):
 EMPTY = Calendar(next=0, paused_until=0, day_start=0, day_count=0)
 
 
+def gap(pace: Pace) -> float:
+    """Seconds between calls, once the burst has been used."""
+    return 60 / (pace["per_minute"] - _burst(pace) + 1)
+
+
 def reserve(calendar: Calendar, pace: Pace, now: float, calls: int = 1) -> tuple[Calendar, float]:
     """The calendar with some more calls in it, and their time."""
     if calendar["paused_until"] > now + DAY:
@@ -31,28 +43,23 @@ def reserve(calendar: Calendar, pace: Pace, now: float, calls: int = 1) -> tuple
     return calendar, slot
 
 
-def confirm(calendar: Calendar, pace: Pace, now: float, calls: int) -> tuple[Calendar, float]:
-    """For calls whose time has come: now, or a new time if a pause has begun since they were given theirs."""
-    if calendar["paused_until"] <= now + 1:  # a timer can fire a second early
-        return calendar, now
-    return reserve(calendar | {"day_count": max(0, calendar["day_count"] - calls)}, pace, now, calls)
-
-
 def pause(calendar: Calendar, until: float, now: float) -> Calendar:
     """The provider told one caller to wait, which holds for all of them."""
     return calendar | {"paused_until": max(calendar["paused_until"], min(until, now + LONGEST_SHARED_PAUSE))}
 
 
+def _burst(pace: Pace) -> int:
+    return min(BURST, pace["per_minute"])
+
+
 def _reserve_one(calendar: Calendar, pace: Pace, now: float) -> tuple[Calendar, float]:
     """No minute holds more than `per_minute`."""
-    burst = min(BURST, pace["per_minute"])
-    gap = 60 / (pace["per_minute"] - burst + 1)
-    slot = max(now, calendar["paused_until"], calendar["next"] - (burst - 1) * gap)
+    slot = max(now, calendar["paused_until"], calendar["next"] - (_burst(pace) - 1) * gap(pace))
     day_start, day_count = calendar["day_start"], calendar["day_count"]
-    if day_count >= pace["per_day"]:
+    if day_count >= pace.get("per_day", inf):
         slot = max(slot, day_start + DAY)
     if slot >= day_start + DAY:
         day_start, day_count = slot, 0
     slot = max(slot, day_start)
-    following = max(calendar["next"], slot) + gap
+    following = max(calendar["next"], slot) + gap(pace)
     return calendar | {"next": following, "day_start": day_start, "day_count": day_count + 1}, slot

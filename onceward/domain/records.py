@@ -4,7 +4,6 @@ from datetime import datetime
 from enum import StrEnum
 
 from onceward.domain.base import Json, Model, optional
-from onceward.domain.checkpoint import Pace
 from onceward.domain.people import Person
 
 
@@ -21,7 +20,8 @@ class RunState(Model):
     hints: int = 0
     hinted: bool = False
     """Something was stored that no step has read yet."""
-    pace: Pace | None = None
+    pace: Json | None = None
+    """Stored by 0.2.0. Limits now come from the settings."""
     throttled: bool = False
     failing_since: datetime | None = optional(None)
     """Since when a provider has left this work's reads unanswered."""

@@ -11,7 +11,7 @@ from onceward.domain.people import Person
 from onceward.domain.problems import Conflict
 from onceward.domain.work import Submission, Work
 from onceward.ledger import dispatch, keys, table
-from onceward.ledger.records import Ledger, Transition, utcnow
+from onceward.ledger.records import Ledger, Record, Transition, utcnow
 
 
 class Claim(Model):
@@ -44,7 +44,7 @@ async def claim(ledger: Ledger, scenario: str, by: Person, key: str, fingerprint
     return Submission(input_id=input_id, by=by, at=utcnow(), first_seen=ours.at)
 
 
-async def enter[T](ledger: Ledger, work: Work[T], again: Transition[T, None] | None) -> Work[T]:
+async def enter[T](ledger: Ledger, work: Work[T], again: Transition[T, None] | None) -> Record[T]:
     """Stores new work. If the id is taken, `again` decides what the request means."""
     record, created = await ledger.create(work)
 
@@ -56,12 +56,12 @@ async def enter[T](ledger: Ledger, work: Work[T], again: Transition[T, None] | N
 
     if not created:
         await record.change(repeat)
-    return record.work
+    return record
 
 
 async def admit[T](ledger: Ledger, engine: Engine, work: Work[T], again: Transition[T, None] | None = None) -> Work[T]:
     """Enters the work, and starts its run unless it belongs to another input."""
-    stored = await enter(ledger, work, again)
+    stored = (await enter(ledger, work, again)).work
     if stored.input_id == work.input_id:
         await dispatch.start(engine, stored)
     return stored

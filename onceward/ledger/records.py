@@ -18,6 +18,7 @@ from onceward.domain.work import Work
 from onceward.ledger import keys, table
 from onceward.ledger.encoding import decode, encode
 from onceward.ledger.log import log_entries
+from onceward.ledger.sharing import SharedCommits
 from onceward.ledger.table import Table, Write
 
 type Transition[T, R] = Callable[[Work[T], datetime], R]
@@ -35,6 +36,7 @@ class Ledger:
     def __init__(self, rows: Table, patience: timedelta) -> None:
         self.table = rows
         self.patience = patience
+        self.commit = SharedCommits(rows).commit
 
     async def find[T](self, work_id: str, model: type[Work[T]]) -> Record[T] | None:
         entity = await self.table.get(keys.shard(work_id), keys.record(work_id))
@@ -55,7 +57,7 @@ class Ledger:
         stored = decode(type(work), work.id, text)  # before the commit: what is stored can always be read back
         for attempt in range(ATTEMPTS):
             try:
-                etag = await self.table.commit(table.create(_row(work, text)), *index)
+                etag = await self.commit(table.create(_row(work, text)), *index)
             except AzureError:
                 record = await self.find(work.id, type(work))
                 if record is None:
@@ -140,7 +142,7 @@ class Record[T]:
             text, index = self.ledger.prepare(work, before, token)
             stored = self._decode(text)
             try:
-                self._etag = await self.ledger.table.commit(table.replace(_row(work, text), self._etag), *index)
+                self._etag = await self.ledger.commit(table.replace(_row(work, text), self._etag), *index)
                 self._text, self.work = text, stored
             except AzureError:
                 await back_off(attempt)

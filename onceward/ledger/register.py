@@ -19,9 +19,6 @@ type Update = Callable[[Json], Json]
 type _Read = tuple[Json, str | None]
 """What is stored, and its ETag."""
 
-_AT_ONCE = 100
-"""The most rows in a transaction."""
-
 
 @dataclass(frozen=True)
 class Register:
@@ -44,7 +41,7 @@ class Register:
 
     async def change_each(self, ledger: Ledger, updates: Mapping[str, Update]) -> dict[str, Json]:
         """Like `change`, for keys that are likely to be new: then a hundred take one request."""
-        groups = map(dict, batched(updates.items(), _AT_ONCE, strict=False))
+        groups = map(dict, batched(updates.items(), table.MAX_TRANSACTION, strict=False))
         return {**stored for stored in await asyncio.gather(*(self._change_some(ledger, each) for each in groups))}
 
     async def _change_some(self, ledger: Ledger, updates: Mapping[str, Update]) -> dict[str, Json]:

@@ -17,6 +17,8 @@ type Write = tuple[str, Row, dict[str, Any]]
 _PIECE = 32_000
 # Azure allows a row 1 MiB at two bytes a character. Azurite counts one, and so would take twice this.
 MAX_TEXT = 16 * _PIECE
+MAX_TRANSACTION = 100
+"""Rows."""
 
 
 def create(row: Row) -> Write:
@@ -68,14 +70,18 @@ class Table:
 
     async def commit(self, *writes: Write) -> str:
         """All or nothing, in one partition. Returns the first row's new ETag."""
+        return (await self.commit_for_etags(*writes))[0]
+
+    async def commit_for_etags(self, *writes: Write) -> list[str]:
+        """Returns every row's, which is empty for one that was deleted."""
         client = await self._ready()
         if len(writes) > 1:
-            return str((await client.submit_transaction(writes))[0].get("etag"))
+            return [reply.get("etag", "") for reply in await client.submit_transaction(writes)]
         verb, entity, options = writes[0]
         if verb == "create":
             options = {"response_preference": "return-no-content"}
         reply = await getattr(client, f"{verb}_entity")(entity, **options)
-        return str(reply["etag"]) if reply else ""
+        return [reply["etag"] if reply else ""]
 
     async def scan(
         self, partition: str, after: str, before: str, *, limit: int | None = None, select: Sequence[str] | None = None

@@ -11,6 +11,7 @@ from onceward.ledger.log import log_failure, logger
 from onceward.ledger.records import utcnow
 from onceward.ledger.signals import signals
 from onceward.runtime.definition import Definition
+from onceward.runtime.limiter import metered
 from onceward.runtime.services import services
 from onceward.runtime.step import Step
 
@@ -36,13 +37,15 @@ def activity(workflow: Definition[Any], step: Step[Any]) -> Callable[..., Awaita
 
 
 async def take_step(workflow: Definition[Any], step: Step[Any], work_id: str, run: int) -> Checkpoint:
-    record, children = await services().ledger.open(work_id, workflow.record), []
+    record = await services().ledger.open(work_id, workflow.record)
     # Work that expects no step waits for something to be stored, and a hint alone is not that.
-    if record.work.run.number == run and record.work.run.expected and not record.work.over:
-        children = (await workflow.perform(step, record)).children
+    is_due = record.work.run.number == run and record.work.run.expected and not record.work.over
+    with metered() as meter:
+        children = (await workflow.perform(step, record)).children if is_due else []
     now = utcnow()
     checkpoint = record.work.checkpoint(now)
     checkpoint["over"] |= record.work.run.number != run
+    checkpoint["calls"] = meter.calls
     if started := [child.checkpoint(now) for child in children if not child.over]:
         checkpoint["children"] = started
     return checkpoint

@@ -7,8 +7,10 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from functools import partial
 from itertools import batched
+from math import ceil
 from typing import TYPE_CHECKING, Any
 
+from onceward.bulk.party import together
 from onceward.domain.base import Json
 from onceward.domain.outcomes import Cancelled, Failed
 from onceward.domain.problems import Conflict, TooLarge
@@ -16,12 +18,13 @@ from onceward.domain.records import Interruption, step_of
 from onceward.domain.work import State, Submission, Work, next_backoff
 from onceward.ledger import admission, keys, lists
 from onceward.ledger.context import READ_TIMEOUT, StepContext
-from onceward.ledger.records import utcnow
+from onceward.ledger.records import Record, utcnow
 from onceward.runtime.definition import Definition
 from onceward.runtime.parameters import Function, as_json
 from onceward.runtime.plain_step import read_patiently
 from onceward.runtime.services import services
-from onceward.runtime.step import Step
+from onceward.runtime.slices import take_along
+from onceward.runtime.step import UNPACED, Step, Traffic
 
 if TYPE_CHECKING:
     from onceward.runtime.workflow import Workflow
@@ -40,6 +43,12 @@ class Children(Step[bool]):
     def is_busy(self, work: Work[Any], key: str) -> bool:
         tally = _tally(work, key)
         return tally is not None and not tally.get("ended")
+
+    def expected_traffic(self) -> Traffic:
+        """That of the children's bulk step, which they take along with this one."""
+        for theirs in (step.traffic for step in self.of.steps.values() if step.traffic.bulk > 1):
+            return Traffic(theirs.pace, theirs.calls * ceil(AT_ONCE / theirs.bulk), gives_way=True)
+        return UNPACED
 
     def has_admitted(self, work: Work[Any]) -> bool:
         results = work.progress.results if work.progress else {}
@@ -99,10 +108,13 @@ class Children(Step[bool]):
                 child = await admission.enter(ctx.record.ledger, new, join)
             except Conflict, TooLarge:
                 return False
-            ctx.children += [child] * (child.input_id == request.input_id)
+            if child.work.input_id == request.input_id:
+                ours.append(child)
             return True
 
-        admitted = await asyncio.gather(*(admit(index, item) for index, item in enumerate(items, first)))
+        ours: list[Record[Any]] = []
+        admitted = await together(admit(index, item) for index, item in enumerate(items, first))
+        await take_along(ctx, self.of, ours)
 
         def count(work: Work[Any], now: datetime) -> None:
             if (stored := _tally(work, key)) and stored["admitted"] == first:  # or another run has counted them

@@ -7,7 +7,8 @@ from typing import Any
 from durabletask import task
 from durabletask.entities import EntityInstanceId
 
-from onceward.domain.checkpoint import HINT, Checkpoint, Pace, instance_id, kind_of
+from onceward.domain.checkpoint import HINT, Checkpoint, instance_id, kind_of
+from onceward.domain.turns import Ticket, Wish
 from onceward.runtime.pacer import PACER
 from onceward.runtime.step import Step
 
@@ -21,6 +22,8 @@ RETRY = task.RetryPolicy(
     max_number_of_attempts=6,
 )
 MAX_ACTIONS = 40
+FIRST_RECHECK = 300
+"""Seconds after which a run that waits for its turn asks again, in case the limits have been raised."""
 
 
 class _Renew(Exception):
@@ -43,20 +46,22 @@ class Driver:
 
     def do(self, *steps: Step[Any]) -> Tasks[None]:
         """Waits until the work is due or a hint comes, and for any paced calls. Then runs the steps, in parallel."""
-        paced = [(pace, step.calls) for step in steps if step.calls and (pace := step.pace or self.checkpoint["pace"])]
-        for pace, _ in paced if self.checkpoint["throttled"] else []:
-            self.ctx.signal_entity(
-                _pacer(pace), "pause", {"until": self.checkpoint["wake_at"] or 0, "now": self._now()}
-            )
+        wishes = {step: wish for step in steps if (wish := self._wish(step))}
+        for wish in wishes.values() if self.checkpoint["throttled"] else []:
+            self._tell_the_pacer(wish, "pause", until=self.checkpoint["wake_at"] or 0)
         yield from self._wait()
-        for pace, calls in paced:
-            yield from self._pace(pace, calls)
+        tickets = {}
+        for step, wish in wishes.items():
+            tickets[step] = yield from self._wait_for_a_turn(wish)
         self.actions += len(steps)
         activities: list[task.Task[Checkpoint]] = [
             self.ctx.call_activity(step.function_name, input=self.checkpoint, retry_policy=RETRY) for step in steps
         ]
         answers: list[Checkpoint] = [(yield activities[0])] if len(steps) == 1 else (yield task.when_all(activities))
-        for answer in answers:
+        for step, answer in zip(steps, answers, strict=True):
+            made = answer.pop("calls", 0)
+            if (ticket := tickets.get(step)) and made != ticket["paid"]:
+                self._tell_the_pacer(wishes[step], "settle", pace=wishes[step]["pace"], held=ticket, made=made)
             self._start(answer.pop("children", []))
         self.checkpoint = max(answers, key=lambda answer: answer["version"])
 
@@ -93,26 +98,37 @@ class Driver:
             self.actions += 1
             hint = self.ctx.wait_for_external_event(HINT)
 
-    def _pace(self, pace: Pace, calls: int) -> Tasks[None]:
-        """A time that was waited for is confirmed, since the provider may have asked for a pause meanwhile."""
-        operation = "reserve"
+    def _wish(self, step: Step[Any]) -> Wish | None:
+        traffic = step.expected_traffic()
+        if (pace := traffic.pace()) is None:
+            return None
+        is_backlog = traffic.gives_way or (self.checkpoint.get("is_a_member", False) and traffic.bulk == 1)
+        gives_way = is_backlog and not self.checkpoint.get("is_recovering")
+        return Wish(step=step.function_name, pace=pace, calls=traffic.calls, seats=traffic.bulk, gives_way=gives_way)
+
+    def _wait_for_a_turn(self, wish: Wish) -> Tasks[Ticket | None]:
+        began, ticket = self._now(), None
         while self.actions < 2 * MAX_ACTIONS:
             self.actions += 1
-            request = {"pace": pace, "now": self._now(), "calls": calls}
+            request = {"wish": wish, "now": self._now(), "held": ticket}
             try:
-                slot = yield self.ctx.call_entity(_pacer(pace), operation, request)
+                answer: Ticket = yield self.ctx.call_entity(_pacer(wish), "ask", request)
             except task.TaskFailedError:
-                return  # entity calls have no retry policy, and one unpaced call costs at most a 429
-            if slot <= self._now():
-                return
-            self.ctx.set_custom_status({"pacedUntil": slot})  # tells the sweeper that this is no stall
-            yield self._timer(slot)
-            operation = "confirm"
+                return None  # entity calls have no retry policy, and one unpaced call costs at most a 429
+            ticket, now = answer, self._now()
+            if ticket["is_booked"] and ticket["at"] <= now:
+                return ticket
+            self.ctx.set_custom_status({"pacedUntil": ticket["at"]})  # tells the sweeper that this is no stall
+            yield self._timer(min(ticket["at"], now + max(FIRST_RECHECK, now - began)))
         raise _Renew
 
+    def _tell_the_pacer(self, wish: Wish, operation: str, **facts: object) -> None:
+        self.actions += 1
+        self.ctx.signal_entity(_pacer(wish), operation, facts | {"now": self._now()})
 
-def _pacer(pace: Pace) -> EntityInstanceId:
-    return EntityInstanceId(PACER, pace["provider"])
+
+def _pacer(wish: Wish) -> EntityInstanceId:
+    return EntityInstanceId(PACER, wish["pace"]["provider"])
 
 
 def orchestrator(name: str, drive: Callable[[Driver], Tasks[None]]) -> Callable[..., Tasks[None]]:

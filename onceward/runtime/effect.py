@@ -1,6 +1,7 @@
 """An effect that is a plain function on any client, taken through the journal."""
 
 from collections.abc import Callable
+from contextlib import AbstractAsyncContextManager, nullcontext
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
@@ -15,7 +16,9 @@ from onceward.domain.records import Watermark
 from onceward.domain.work import Work
 from onceward.ledger.context import StepContext
 from onceward.runtime.approval import ApprovalStep
+from onceward.runtime.bulk_function import BulkFunction
 from onceward.runtime.errors import DefinitionError
+from onceward.runtime.limiter import Limiter
 from onceward.runtime.parameters import Function, as_json
 from onceward.runtime.step import Step
 
@@ -37,6 +40,7 @@ class Effect[R](Step[R]):
     wants_lookup: bool
     """Its contract makes no sense without one."""
     looks_first: bool
+    limiter: Callable[[], Limiter]
     finder: Function | None = None
 
     def lookup[F: Callable[..., Any]](self, function: F) -> F:
@@ -93,8 +97,10 @@ class _Target:
     finder_arguments: dict[str, object]
 
     async def send(self, key: str, request: Json) -> Answer:
+        function = self.effect.function
         try:
-            return self._sent(await self.effect.function.call(self.work, self.arguments, key))
+            async with nullcontext() if isinstance(function, BulkFunction) else self._turn():  # a group takes its own
+                return self._sent(await function.call(self.work, self.arguments, key))
         except Refused as refusal:
             # Only under a key is a repeat answered as the first was. Otherwise the first may be why it was refused.
             return Refused(refusal.cause[:1000], refusal.covers_earlier and bool(self.contract.key_window))
@@ -102,8 +108,12 @@ class _Target:
     async def look_up(self, key: str, request: Json) -> Finding:
         if self.effect.finder is None:
             return Untraceable(self._receipt_from(request[REFERENCE]) if REFERENCE in request else None)
-        found = await self.effect.finder.call(self.work, self.finder_arguments, key)
+        async with self._turn():
+            found = await self.effect.finder.call(self.work, self.finder_arguments, key)
         return Absent() if found is None or found is False else self._sent(found)
+
+    def _turn(self) -> AbstractAsyncContextManager[None]:
+        return self.effect.limiter().turn(self.contract.timeout / 2)
 
     def _sent(self, value: object) -> Sent:
         returns = self.effect.function.returns

@@ -83,11 +83,13 @@ class Function:
         return self._function(work.data.model_copy(deep=True), **self.bind(work))
 
     async def call(self, work: Work[Any], arguments: dict[str, object], *key: str) -> Any:
+        return await self._invoke(work.data.model_copy(deep=True), *key, **arguments)
+
+    async def _invoke(self, /, *given: object, **arguments: object) -> Any:
         """A sync function gets a thread, so that it can block."""
-        data = work.data.model_copy(deep=True)
         if self.is_async:
-            return await self._function(data, *key, **arguments)
-        return await asyncio.to_thread(self._function, data, *key, **arguments)
+            return await self._function(*given, **arguments)
+        return await asyncio.to_thread(self._function, *given, **arguments)
 
 
 def _hints(function: Callable[..., Any]) -> dict[str, Any]:

@@ -13,7 +13,7 @@ from onceward.runtime.definition import Definition
 from onceward.runtime.driver import Driver, Tasks
 from onceward.runtime.errors import DefinitionError
 from onceward.runtime.services import services
-from onceward.runtime.step import Activity, Step
+from onceward.runtime.step import UNPACED, Activity, Step, Traffic
 
 type Body[T] = Callable[[StepContext[T]], Awaitable[None]]
 type Loop = Callable[[Driver], Tasks[None]]
@@ -24,9 +24,11 @@ class StateMachine[T](Definition[T]):
 
     _loop: Loop | None = None
 
-    def activity(self, phase: str) -> Callable[[Body[T]], Step[None]]:
+    def activity(self, phase: str, *, traffic: Traffic = UNPACED) -> Callable[[Body[T]], Step[None]]:
         """Decorates a step that runs only while the work is in this phase, and moves it on by its own commits."""
-        return lambda body: self._add(Activity(workflow=self.name, name=body.__name__, phase=phase, body=body))
+        return lambda body: self._add(
+            Activity(workflow=self.name, name=body.__name__, phase=phase, body=body, traffic=traffic)
+        )
 
     def orchestrator(self, loop: Loop) -> Loop:
         """Decorates one pass through the process. While the work is open it is run again, with a fresh history."""

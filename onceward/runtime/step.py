@@ -6,12 +6,29 @@ from datetime import datetime
 from enum import Enum
 from typing import TYPE_CHECKING, Any
 
-from onceward.domain.checkpoint import Pace
 from onceward.domain.outcomes import Result, code_of
+from onceward.domain.pacing import Pace
 from onceward.domain.records import Watermark, step_of
 from onceward.domain.work import Work
 from onceward.ledger.context import StepContext
 from onceward.runtime.errors import DefinitionError
+
+
+@dataclass(frozen=True)
+class Traffic:
+    """The calls that a step makes to its provider, each through a `Limiter`."""
+
+    pace: Callable[[], Pace | None] = lambda: None
+    """Gives the limits as the settings have them now."""
+    calls: int = 1
+    """How many it usually makes. Any more, or fewer, are accounted for afterwards."""
+    bulk: int = 1
+    """How many pieces of work can share those calls."""
+    gives_way: bool = False
+    """It deals with a backlog, so single items and recovery go first."""
+
+
+UNPACED = Traffic()
 
 
 @dataclass(eq=False, kw_only=True)
@@ -26,9 +43,7 @@ class Step[R]:
     """The type of the outcome that the orchestrator is given, if it is given one."""
     gives: Any = None
     """The type of what later steps can take from it."""
-    calls: int = 0
-    """How many of a paced provider's calls it makes."""
-    pace: Pace | None = None
+    traffic: Traffic = UNPACED
 
     is_a_wait = False
     """It waits for a person, an input or a time, and so can't run beside other steps."""
@@ -47,6 +62,9 @@ class Step[R]:
 
     def effect_name(self, key: str) -> str:
         return key
+
+    def expected_traffic(self) -> Traffic:
+        return self.traffic
 
     def arrive(self, work: Work[Any], now: datetime, key: str) -> None:
         """The work comes to the step. It is concluded here if that needs no I/O and no wait."""

@@ -8,7 +8,7 @@ from typing import Any, TypedDict, get_type_hints, overload
 from onceward.domain.work import Work
 from onceward.ledger.context import StepContext
 from onceward.runtime.orchestrated import Orchestrated, Upgrade
-from onceward.runtime.step import Activity, Rule, Step
+from onceward.runtime.step import UNPACED, Activity, Rule, Step, Traffic
 
 type Body[T] = Callable[[StepContext[T]], Awaitable[None]]
 
@@ -25,7 +25,7 @@ class WithActivities[T](Orchestrated[T]):
     ) -> Callable[[Body[T]], Step[R]]: ...
     @overload
     def activity(
-        self, phase: str, *, calls: int = 0, effect: str | None = None, settled_later: bool = False
+        self, phase: str, *, traffic: Traffic = ..., effect: str | None = None, settled_later: bool = False
     ) -> Callable[[Body[T]], Step[None]]: ...
     def activity(self, phase: str, *, gives: Any = None, **options: Any) -> Any:
         """Decorates a step that makes its own commits, one of which calls `work.conclude`."""
@@ -33,11 +33,11 @@ class WithActivities[T](Orchestrated[T]):
             Activity(**self._names(body, None, phase), body=body, branches_on=gives, **options)
         )
 
-    def afterwards(self, *, calls: int = 0) -> Callable[[Body[T]], Step[None]]:
+    def afterwards(self, *, traffic: Traffic = UNPACED) -> Callable[[Body[T]], Step[None]]:
         """Decorates the activity that removes stray drafts once the work has ended."""
 
         def make(body: Body[T]) -> Step[None]:
-            self._afterwards = self.activity(body.__name__, calls=calls)(body)
+            self._afterwards = self.activity(body.__name__, traffic=traffic)(body)
             return self._afterwards
 
         return make

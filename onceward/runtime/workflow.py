@@ -7,23 +7,25 @@ from typing import Any, Protocol, TypedDict, Unpack, overload
 
 from pydantic import BaseModel
 
-from onceward.domain.checkpoint import Pace
 from onceward.domain.effects import Contract
+from onceward.domain.pacing import Pace
 from onceward.domain.people import Verb
 from onceward.domain.work import Submission, Work
 from onceward.ledger.context import READ_TIMEOUT
 from onceward.ledger.records import Transition
 from onceward.runtime import submissions
 from onceward.runtime.approval import ApprovalStep, Review
+from onceward.runtime.bulk_function import BulkFunction
 from onceward.runtime.children import Children
 from onceward.runtime.effect import Allowed, Effect
 from onceward.runtime.errors import DefinitionError, require_durations, require_name
+from onceward.runtime.limiter import Limiter, limiter_for
 from onceward.runtime.orchestrated import ADVANCE
 from onceward.runtime.parameters import Function, fits
 from onceward.runtime.plain_step import PlainStep
 from onceward.runtime.process import Process, Run, Steps
 from onceward.runtime.settings import Settings
-from onceward.runtime.step import Step
+from onceward.runtime.step import Step, Traffic
 from onceward.runtime.waits import Input, Webhook
 from onceward.runtime.with_activities import WithActivities, branching
 
@@ -135,7 +137,8 @@ class Workflow[T: BaseModel](WithActivities[T]):
         conclusive_after: timedelta | None = None,
         look_first: bool = False,
         timeout: Setting = timedelta(seconds=30),
-        pace: Pace | None = None,
+        pace: Pace | Callable[[], Pace | None] | None = None,
+        bulk: int | None = None,
         check: str = "Look for this key at the provider.",
         name: str | None = None,
         phase: str | None = None,
@@ -154,8 +157,19 @@ class Workflow[T: BaseModel](WithActivities[T]):
                 conclusive_after=conclusive_after,
             )
 
+        def limits() -> Pace | None:
+            return pace() if callable(pace) else pace
+
+        def limiter() -> Limiter:
+            return limiter_for(limits())
+
         def make(given: Callable[..., Any]) -> Effect[Any]:
-            authority, own = self._authority(given, needs), self._function(given, keyed=True)
+            authority = self._authority(given, needs)
+            own = self._accept(
+                Function(self.name, given, keyed=True)
+                if bulk is None
+                else BulkFunction(self.name, given, most=bulk, contract=contract, limiter=limiter)
+            )
             require_durations(
                 own.name,
                 key_window=key_window,
@@ -168,8 +182,8 @@ class Workflow[T: BaseModel](WithActivities[T]):
                 raise DefinitionError(f"The receipt of {own.name} must be a Pydantic model, a str or None.")
             step = Effect[Any](
                 **self._names(given, name, phase),
-                pace=pace,
-                calls=(1 + look_first) * bool(pace),
+                traffic=Traffic(limits, calls=1 + look_first, bulk=bulk or 1),
+                limiter=limiter,
                 function=own,
                 gives=own.returns,
                 needs=authority,
@@ -259,8 +273,10 @@ class Workflow[T: BaseModel](WithActivities[T]):
                     )
                 self.settings += step.finder.settings if step.finder else []
 
-    def _function(self, given: Callable[..., Any], *, keyed: bool = False) -> Function:
-        function = Function(self.name, given, keyed=keyed)
+    def _function(self, given: Callable[..., Any]) -> Function:
+        return self._accept(Function(self.name, given))
+
+    def _accept(self, function: Function) -> Function:
         if not fits(self.input_type, function.takes):
             raise DefinitionError(f"{function.name} is given a {self.input_type.__name__} first. Annotate it so.")
         self.settings += [group for group in function.settings if group not in self.settings]

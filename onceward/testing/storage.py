@@ -19,10 +19,8 @@ from azure.core.exceptions import (
 )
 from azure.data.tables import TableEntity
 
-from onceward.ledger.table import Row, Table, Write
+from onceward.ledger.table import MAX_TRANSACTION, Row, Table, Write
 from onceward.testing.wire import Call, Channel, Garbled, NoReply, TurnedAway, Wire
-
-MAX_TRANSACTION = 100
 
 
 class Storage:
@@ -39,7 +37,7 @@ class Storage:
         found = keys[bisect_right(keys, after) : bisect_left(keys, before)][:limit]
         return [self.rows[partition, key] for key in found]
 
-    def commit(self, writes: Sequence[Write]) -> str:
+    def commit(self, writes: Sequence[Write]) -> list[str]:
         places = [(row["PartitionKey"], row["RowKey"]) for _, row, _ in writes]
         if len({partition for partition, _ in places}) > 1:
             raise ValueError("A transaction is within one partition.")
@@ -53,7 +51,7 @@ class Storage:
             self._write(place, None if verb == "delete" else _entity(row, etag))
         for _, row, _ in writes:
             self._changed(row)
-        return "" if writes[0][0] == "delete" else etag
+        return ["" if verb == "delete" else etag for verb, _, _ in writes]
 
     def copy(self) -> Storage:
         backup = Storage()
@@ -112,7 +110,7 @@ class MemoryTable(Table):
     async def get(self, partition: str, key: str) -> TableEntity | None:
         return await self._request("a read", lambda: self._storage.rows.get((partition, key)))
 
-    async def commit(self, *writes: Write) -> str:
+    async def commit_for_etags(self, *writes: Write) -> list[str]:
         return await self._request("a commit", lambda: self._storage.commit(writes), writes=True)
 
     async def scan(

@@ -8,6 +8,7 @@ import hashlib
 import logging
 from collections.abc import Awaitable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from opensearchpy import AsyncOpenSearch, RequestError, TransportError
@@ -15,12 +16,13 @@ from pydantic import ValidationError
 
 from onceward import NotTaken, Refused, Unknown
 from onceward.http import undecided
-from onceward.lowlevel import Answer, Contract, Finding, Json, Sent, Untraceable
+from onceward.lowlevel import Answer, Contract, Finding, Groups, Json, Sent, Untraceable
 from scenarios.articles.article import Notice, Snapshot
 from scenarios.articles.settings import SearchSettings
 
 logging.getLogger("opensearch").setLevel(logging.ERROR)  # at INFO it logs every request
 
+_IN_A_CALL = 1000
 _MAPPINGS = {
     "properties": {
         "id": {"type": "keyword"},
@@ -37,10 +39,6 @@ def document_id(article_id: str) -> str:
     return hashlib.sha256(article_id.encode()).hexdigest()
 
 
-class _TooLarge(Exception):
-    pass
-
-
 class SearchIndex:
     def __init__(self, settings: SearchSettings) -> None:
         login = (settings.username, settings.password.get_secret_value()) if settings.password else None
@@ -48,6 +46,7 @@ class SearchIndex:
             settings.url, http_auth=login, max_retries=0, timeout=settings.timeout.total_seconds()
         )
         self._alias = settings.alias
+        self._writes = {again: Groups(partial(self._write_all, again=again), _IN_A_CALL) for again in (False, True)}
         self.contract = Contract(settings.timeout, "Look for the article in the index.", fenced=True, harmless=True)
 
     async def versions(self, article_ids: Sequence[str]) -> list[int]:
@@ -60,21 +59,21 @@ class SearchIndex:
             raise Unknown("A shard did not answer.")
         return [_version(doc.get("_source", {})) for doc in found["docs"]]
 
-    async def write(self, snapshots: Sequence[Snapshot], *, again: bool = False) -> list[Answer]:
-        """An answer for each, since `_bulk` says 200 whatever became of them. `again` rewrites an equal version."""
-        if not snapshots:
-            return []
+    async def write(self, snapshot: Snapshot, *, again: bool = False) -> Answer:
+        """Writes that are made together share a request. `again` rewrites an equal version."""
+        try:
+            return await self._writes[again](snapshot)
+        except Refused as refused:
+            return refused
+
+    async def _write_all(self, snapshots: list[Snapshot], *, again: bool) -> list[Answer]:
+        """An answer for each, since `_bulk` says 200 whatever became of them."""
         lines: list[Json] = []
         for snapshot in snapshots:
             fence = {"version": snapshot.version, "version_type": "external_gte" if again else "external"}
             lines.append({"index": {"_id": document_id(snapshot.id), **fence}})
             lines.append(dict(snapshot) | ({"content": None} if snapshot.deleted else {}))
-        try:
-            results = await self._bulk(lines)
-        except _TooLarge:
-            if not (half := len(snapshots) // 2):
-                return [Refused("It is larger than the index takes in one request.")]
-            return await self.write(snapshots[:half], again=again) + await self.write(snapshots[half:], again=again)
+        results = await self._bulk(lines)
         if any(result["status"] == 404 for result in results):
             await self._create()
             results = await self._bulk(lines)
@@ -119,7 +118,7 @@ class _Write:
     contract: Contract
 
     async def send(self, key: str, request: Json) -> Answer:
-        return (await self.index.write([self.snapshot]))[0]
+        return await self.index.write(self.snapshot)
 
     async def look_up(self, key: str, request: Json) -> Finding:
         return Untraceable()
@@ -151,5 +150,5 @@ async def _ask(call: Awaitable[Any]) -> Any:
         return await call
     except TransportError as error:
         if (status := error.status_code) == 413:
-            raise _TooLarge from None
+            raise Refused("It is larger than the index takes in one request.") from None
         raise (isinstance(status, int) and undecided(status, {})) or Unknown(f"The call failed ({status}).") from None

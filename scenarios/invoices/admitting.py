@@ -16,7 +16,8 @@ from scenarios.invoices.versions import HEADLINE, changes
 
 MAX_INPUTS = 20
 
-type Enter = Callable[[Work[InvoiceData], Callable[[Work[InvoiceData], datetime], None]], Awaitable[Work[InvoiceData]]]
+type Again = Callable[[Work[InvoiceData], datetime], None]
+type Enter = Callable[[Work[InvoiceData], Again], Awaitable[Work[InvoiceData]]]
 """Stores new work or, if its id is taken, applies the transition."""
 
 

@@ -7,6 +7,9 @@ from onceward.lowlevel import Work, optional
 from scenarios.invoices.flow import source_file
 from scenarios.invoices.invoice import RowError
 
+CALLS_FOR_A_SLICE = 6
+"""To Xero: a lookup, the drafts and the postings, for each of two groups."""
+
 
 class BatchData(Model):
     document: str

@@ -3,10 +3,12 @@
 import json
 from collections import Counter
 from contextlib import suppress
+from datetime import datetime, timedelta
 
-from onceward.lowlevel import AnyWork, Json, NotFound, State, lists, services
-from scenarios.invoices.batch import BatchData
+from onceward.lowlevel import AnyWork, Json, NotFound, State, lists, services, utcnow
+from scenarios.invoices.batch import CALLS_FOR_A_SLICE, BatchData
 from scenarios.invoices.phases import InvoicePhase
+from scenarios.invoices.providers import books, pace
 
 
 async def batch_details(work: AnyWork) -> Json:
@@ -30,6 +32,7 @@ async def batch_details(work: AnyWork) -> Json:
     return {
         "total": data.total,
         "counts": dict(+counts),
+        **({"expectedEnd": end.isoformat()} if (end := _expected_end(work, data, members)) else {}),
         "errors": errors,
         "unusedColumns": data.unused_columns,
         "held": [
@@ -38,3 +41,18 @@ async def batch_details(work: AnyWork) -> Json:
             if member.state is not State.RUNNING
         ],
     }
+
+
+def _expected_end(work: AnyWork, data: BatchData, members: list[lists.Member]) -> datetime | None:
+    """When every row will have been posted or held, at the rate so far and within the books' daily limit."""
+    running = sum(member.state is State.RUNNING for member in members)
+    dealt_with, left = data.done - running, data.total - data.unreadable - data.done + running
+    if work.finished_at or work.attention or not left:
+        return None
+    now, limits = utcnow(), pace()
+    calls = left / books().slice_rows * CALLS_FOR_A_SLICE
+    by_the_limits = timedelta(minutes=calls / limits["per_minute"]) if limits else timedelta(0)
+    if limits and (days := calls // limits["per_day"]):
+        by_the_limits = timedelta(days=days)
+    so_far = (now - work.created_at) / dealt_with * left if dealt_with else timedelta(0)
+    return (now + max(so_far, by_the_limits, timedelta(seconds=1))).replace(microsecond=0)

@@ -1,5 +1,6 @@
 """The books and the rules, as the settings give them. Each is made once for a worker, when first needed."""
 
+from onceward import Pace
 from onceward.lowlevel import fold, per_worker, services
 from scenarios.invoices.books.accounting import Accounting
 from scenarios.invoices.rules import Rules
@@ -16,6 +17,10 @@ def books() -> Accounting:
     return Xero(XeroSettings.get(), services().http)
 
 
+def pace() -> Pace | None:
+    return XeroSettings.get().pace if InvoiceSettings.get().accounting == "xero" else None
+
+
 @per_worker
 def rules() -> Rules:
     settings = InvoiceSettings.get()
@@ -27,7 +32,6 @@ def rules() -> Rules:
         blocked=frozenset(map(fold, settings.blocked_suppliers)),
         review_period=settings.review_period,
         taxes=books().taxes,
-        pace=books().pace,
         buyers=frozenset(map(fold, settings.buyers)),
         payment_period=settings.payment_period,
         max_age=settings.max_age,

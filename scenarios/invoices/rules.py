@@ -6,7 +6,7 @@ from datetime import date, timedelta
 from decimal import Decimal
 from enum import StrEnum
 
-from onceward import Model, Pace
+from onceward import Model
 from onceward.lowlevel import fold, optional
 from scenarios.invoices.booking import Bill, bill_for
 from scenarios.invoices.invoice import CORRECTION, PAYABLE_TYPES, PREPAYMENT, Invoice
@@ -50,7 +50,6 @@ class Rules:
     blocked: frozenset[str]
     review_period: timedelta
     taxes: Taxes
-    pace: Pace | None = None
     second_limits: Mapping[str, Decimal] = field(default_factory=dict)
     buyers: frozenset[str] = frozenset()
     payment_period: timedelta = timedelta(days=30)

@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field, PositiveInt
 
-from onceward import Duration, Name, Secret, Settings, Url
+from onceward import Duration, Name, Pace, Secret, Settings, Url
 from onceward.lowlevel import BaseUrl
 from scenarios.invoices.supplier import Supplier
 from scenarios.invoices.taxes import Treatment
@@ -55,8 +55,10 @@ class XeroSettings(Settings, env_prefix="ONCEWARD_XERO_"):
     """The organisation, if the connection reaches more than one."""
     status: Literal["AUTHORISED", "SUBMITTED", "DRAFT"] = "AUTHORISED"
     """The status of new bills."""
-    calls_per_minute: Annotated[int, Field(ge=0)] = 50
-    """Xero allows 60, and a bill takes three. 0 turns pacing off."""
+    calls_per_minute: Annotated[int, Field(ge=0)] = 55
+    """Xero allows 60, and up to 50 bills share three. 0 turns pacing off."""
+    calls_at_once: PositiveInt = 5
+    """The most that one worker has under way. Xero allows 5 in all."""
     calls_per_day: PositiveInt = 4500
     """Xero allows 5,000."""
     timeout: Duration = timedelta(seconds=20)
@@ -65,6 +67,11 @@ class XeroSettings(Settings, env_prefix="ONCEWARD_XERO_"):
     """The accounting API."""
     token_url: Url = "https://identity.xero.com/connect/token"
     """The token endpoint."""
+
+    @property
+    def pace(self) -> Pace | None:
+        pace = Pace(provider="xero", per_minute=self.calls_per_minute, per_day=self.calls_per_day)
+        return pace if self.calls_per_minute else None
 
 
 class TrytonSettings(Settings, env_prefix="ONCEWARD_TRYTON_"):

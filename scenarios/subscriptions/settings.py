@@ -1,6 +1,8 @@
 from datetime import timedelta
 
-from onceward import Duration, Secret, Settings
+from pydantic import PositiveInt
+
+from onceward import Duration, Pace, Secret, Settings
 from onceward.lowlevel import BaseUrl
 
 
@@ -11,10 +13,16 @@ class StripeSettings(Settings, env_prefix="ONCEWARD_STRIPE_"):
     """A restricted key that may write PaymentIntents."""
     webhook_secret: Secret
     """The signing secret of the endpoint `/api/webhooks/stripe`."""
+    calls_per_second: PositiveInt = 18
+    """Stripe allows 25 to one endpoint, and a few more than this may go in a burst. A payment takes two."""
     timeout: Duration = timedelta(seconds=30)
     """How long to wait for a reply."""
     url: BaseUrl = "https://api.stripe.com"
     """The API."""
+
+    @property
+    def pace(self) -> Pace:
+        return Pace(provider="stripe", per_minute=60 * self.calls_per_second)
 
 
 class BillingSettings(Settings, env_prefix="ONCEWARD_BILLING_"):

@@ -6,7 +6,8 @@ always be read by its id, so nothing here depends on the 24 hours for which Stri
 
 import json
 import logging
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Coroutine
+from contextlib import closing
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -15,7 +16,18 @@ from aiohttp import ClientConnectorError, ClientTimeout
 
 from onceward import NotTaken, Refused, Unknown
 from onceward.http import Http, undecided
-from onceward.lowlevel import Absent, Answer, Contract, Finding, Json, Sent, Unanswered, Unauthenticated, Untraceable
+from onceward.lowlevel import (
+    Absent,
+    Answer,
+    Contract,
+    Finding,
+    Json,
+    Limiter,
+    Sent,
+    Unanswered,
+    Unauthenticated,
+    Untraceable,
+)
 from scenarios.subscriptions.payments import SPENT_KEY
 from scenarios.subscriptions.settings import StripeSettings
 from scenarios.subscriptions.subscription import Intent, Payment
@@ -45,7 +57,7 @@ class _Call:
 
 class Stripe:
     def __init__(self, settings: StripeSettings, http: Http) -> None:
-        self._settings = settings
+        self._settings, self._limiter = settings, Limiter(settings.pace)
         self._intents = stripe.StripeClient(
             settings.api_key.get_secret_value(),
             base_addresses={"api": settings.url},
@@ -109,9 +121,13 @@ class Stripe:
             return Sent(intent.as_json())
         return Unknown("The intent could not be cancelled.")
 
-    async def _ask(self, call: Awaitable[stripe.PaymentIntent], *, may_give_up: bool = False) -> Intent | Refused:
+    async def _ask(
+        self, call: Coroutine[Any, Any, stripe.PaymentIntent], *, may_give_up: bool = False
+    ) -> Intent | Refused:
         try:
-            return _intent((await call).to_dict())
+            with closing(call):
+                async with self._limiter.turn(self._settings.timeout / 3):
+                    return _intent((await call).to_dict())
         except stripe.StripeError as error:
             if isinstance(error.__cause__, ClientConnectorError):
                 raise NotTaken("No connection could be made.") from None

@@ -57,8 +57,8 @@ class Fault:
         self.released = asyncio.Event()
         self._writes = Writes()
 
-    def takes(self, request: web.Request, text: str) -> str | None:
-        """The request's name, if this fault is for it."""
+    def takes(self, request: web.Request, text: str) -> list[str] | None:
+        """The request's names, if this fault is for it."""
         rule = self.rule
         if self.released.is_set() or rule.times <= 0 or not all(part in text for part in rule.contains):
             return None
@@ -66,16 +66,15 @@ class Fault:
             return None
         if not (re.fullmatch(rule.method, request.method) and re.search(rule.path, request.path_qs)):
             return None
-        name = self._writes.name(request, text)
-        if rule.named not in (None, name):
+        names = self._writes.names(request, text)
+        matches = 1 if rule.named is None else names.count(rule.named)
+        if rule.skip >= matches:
+            rule.skip -= matches
             return None
-        if rule.skip:
-            rule.skip -= 1
-            return None
-        rule.times -= 1
-        return name
+        rule.skip, rule.times = 0, rule.times - 1
+        return names
 
-    async def strike(self, request: web.Request, handler: Handler, name: str) -> web.StreamResponse:
+    async def strike(self, request: web.Request, handler: Handler, names: list[str]) -> web.StreamResponse:
         rule = self.rule
         response = await handler(request) if rule.when == "after" else None
         if response is not None and turned_away(request, response):
@@ -83,7 +82,7 @@ class Fault:
                 rule.times += 1
                 return response
         else:
-            rule.names.append(name)
+            rule.names.extend(names)
         rule.hits, rule.struck = rule.hits + 1, f"{request.method} {request.path}"
         if rule.do in ("hold", "swallow"):
             with suppress(TimeoutError):
@@ -119,6 +118,6 @@ class Faults:
             text = text_of(request, body)
             for fault in self._armed:
                 is_next = fault.rule.following is None or self.all[fault.rule.following].rule.hits
-                if is_next and (name := fault.takes(request, text)):
-                    return await fault.strike(request, handler, name)
+                if is_next and (names := fault.takes(request, text)):
+                    return await fault.strike(request, handler, names)
         return await handler(request)

@@ -26,13 +26,17 @@ class Writes:
     def __init__(self) -> None:
         self._seen: set[tuple[str, ...]] = set()
 
-    def name(self, request: web.Request, text: str) -> str:
+    def names(self, request: web.Request, text: str) -> list[str]:
+        """One, or for a shared transaction one for each record in it."""
         if "x-ms-version" not in request.headers:
-            return f"{request.method} {request.path.split('/')[1]}"
-        if not (row := _ROW.search(text)):
-            return "ledger: document"
-        if not (entries := _ENTRY.findall(text)):
-            return f"ledger: {row[2]}"
-        news = [entry for entry in entries if (row[1], *entry) not in self._seen and entry[1] != _PROGRESS]
-        self._seen.update((row[1], *entry) for entry in news)
+            return [f"{request.method} {request.path.split('/')[1]}"]
+        if not (rows := list(_ROW.finditer(text))):
+            return ["ledger: document"]
+        ends = [row.start() for row in rows[1:]] + [len(text)]
+        written = [(row[1], _ENTRY.findall(text, row.end(), end)) for row, end in zip(rows, ends, strict=True)]
+        return [self._name(*each) for each in written if each[1]] or [f"ledger: {rows[0][2]}"]
+
+    def _name(self, row_key: str, entries: list[tuple[str, str, str]]) -> str:
+        news = [entry for entry in entries if (row_key, *entry) not in self._seen and entry[1] != _PROGRESS]
+        self._seen.update((row_key, *entry) for entry in news)
         return f"ledger: {news[-1][1]} in {news[-1][2]}" if news else ROUTINE

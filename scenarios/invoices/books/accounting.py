@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from datetime import date
 from typing import Protocol
 
-from onceward import Pace
 from onceward.lowlevel import Answer, Contract, Finding, Json, TwoStepTarget
 from scenarios.invoices.booking import Bill
 from scenarios.invoices.taxes import Taxes
@@ -28,7 +27,9 @@ class Accounting(TwoStepTarget, Protocol):
     """Makes a draft, then posts it as a bill or a credit note. The receipt's `id` is the bill's."""
 
     @property
-    def pace(self) -> Pace | None: ...
+    def slice_rows(self) -> int:
+        """How many of a batch's invoices are posted at a time."""
+        ...
 
     @property
     def taxes(self) -> Taxes: ...

@@ -12,7 +12,7 @@ from decimal import Decimal
 
 from onceward import Refused, Unknown
 from onceward.http import Http, beforehand
-from onceward.lowlevel import DRAFT, Absent, Answer, Contract, Finding, Json, Leftovers, Sent, Unanswered, fold
+from onceward.lowlevel import DRAFT, Absent, Answer, Contract, Finding, Groups, Json, Leftovers, Sent, Unanswered, fold
 from scenarios.invoices.booking import Bill
 from scenarios.invoices.books import tryton_documents as documents
 from scenarios.invoices.books.accounting import work_of
@@ -23,14 +23,15 @@ from scenarios.invoices.taxes import NONE, UNSTATED, Taxes
 
 _UNPOSTED = ("draft", "validated")
 _FIELDS = (
-    *("state", "move", "comment", "party.name"),
+    *("state", "move", "company", "reference", "comment", "party.name"),
     *("total_amount", "currency.code", "invoice_date", "payment_term_date", "lines.description"),
 )
 _UNCONFIRMED = "Tryton left it unposted, as it does when a second person must confirm."
 
 
 class Tryton:
-    pace = None
+    slice_rows = 10
+    """Its REST API writes one record in a call, so only their searches are shared."""
     draft_life = timedelta(days=1)
     """Its key never expires. A draft that comes later still stays, and Tryton refuses to post it."""
     reversal_of = staticmethod(documents.reversal_of)
@@ -43,6 +44,7 @@ class Tryton:
         )
         self.taxes = Taxes({NONE: None, **settings.taxes, UNSTATED: None})  # Tryton's taxes come on top of a price
         self.attachments = TrytonAttachments(self._api, settings.timeout)
+        self._by_number = Groups(self._numbered_each, self.slice_rows, patience=settings.timeout / 8)
 
     async def ping(self) -> None:
         if not await self._api.search("company.company", [["id", "=", self._settings.company]]):
@@ -136,9 +138,20 @@ class Tryton:
 
     async def _numbered(self, request: Json) -> list[Json]:
         """Oldest first, whatever the case of the number."""
-        number = re.sub(r"[%_\\]", r"\\\g<0>", request["number"])
-        domain = [["type", "=", "in"], ["company", "=", request["company"]], ["reference", "ilike", number]]
-        return sorted(await self._api.search(INVOICES, domain, *_FIELDS), key=lambda invoice: invoice["id"])
+        return await self._by_number(request)
+
+    async def _numbered_each(self, requests: list[Json]) -> list[list[Json]]:
+        def clause(request: Json) -> list[object]:
+            number = re.sub(r"[%_\\]", r"\\\g<0>", request["number"])
+            return [["company", "=", request["company"]], ["reference", "ilike", number]]
+
+        domain = [["type", "=", "in"], ["OR", *map(clause, requests)]]
+        found = sorted(await self._api.search(INVOICES, domain, *_FIELDS), key=lambda invoice: invoice["id"])
+        return [[invoice for invoice in found if _has_the_number_of(invoice, request)] for request in requests]
+
+
+def _has_the_number_of(invoice: Json, request: Json) -> bool:
+    return invoice["company"] == request["company"] and fold(invoice["reference"]) == fold(request["number"])
 
 
 def _leftovers(numbered: list[Json], key: str, request: Json) -> Leftovers:

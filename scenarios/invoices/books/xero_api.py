@@ -9,10 +9,8 @@ lazy from aiohttp import encode_basic_auth
 
 from onceward import NotTaken, Refused, Unknown
 from onceward.http import Http, Reply, decided
-from onceward.lowlevel import LONGEST_SHARED_PAUSE, Json, Unanswered
+from onceward.lowlevel import LONGEST_SHARED_PAUSE, Json, Limiter, Unanswered
 from scenarios.invoices.settings import XeroSettings
-
-CONCURRENT_CALLS = 5
 
 
 class XeroApi:
@@ -20,7 +18,9 @@ class XeroApi:
         self._settings, self._http = settings, http
         self._token, self._token_expires, self._paused_until = "", 0.0, 0.0
         self._signing_in = asyncio.Lock()
-        self._calls = asyncio.Semaphore(CONCURRENT_CALLS if settings.calls_per_minute else 100)
+        self.limiter = Limiter(settings.pace, settings.calls_at_once if settings.pace else 100)
+        self.patience = settings.timeout / 8
+        """How long an item may wait for others to share its call."""
 
     async def read(self, path: str, listed_as: str, query: dict[str, str] | None = None) -> list[Json]:
         reply = await self.call("GET", path, query or {})
@@ -34,18 +34,15 @@ class XeroApi:
         """A reply with the status 200 or 400. Anything else raises `Unanswered`."""
         # These waits end well before the journal's timeout, which would have to count as an unknown outcome.
         try:
-            async with asyncio.timeout(self._settings.timeout.total_seconds() / 2):
+            async with asyncio.timeout(self._settings.timeout.total_seconds() / 4):
                 token = await self._access_token()
-                await self._calls.acquire()
         except TimeoutError:
-            raise NotTaken("No access token, or no free connection, in time.") from None
+            raise NotTaken("No access token in time.") from None
         headers = {"Authorization": f"Bearer {token}", "Accept": "application/json"}
         headers |= {"Idempotency-Key": key} if key else {}
         headers |= {"xero-tenant-id": self._settings.tenant_id} if self._settings.tenant_id else {}
-        try:
+        async with self.limiter.turn(self._settings.timeout / 3):
             return await self._unless_paused(method, path, params=query, headers=headers, **options)
-        finally:
-            self._calls.release()
 
     async def _unless_paused(self, method: str, path: str, **options: Any) -> Reply:
         """The pacer hears of a 429 only after the step that got it, when this worker may have more calls lined up."""

@@ -60,7 +60,12 @@ KIT = Kit(
     twins=lambda stage: xero.routes(stage.world),
     settings=_settings,
     stories=STORIES,
-    drill_settings=lambda _: {"ONCEWARD_XERO_TIMEOUT": str(TIMEOUT), "ONCEWARD_XERO_CALLS_PER_MINUTE": "60000"},
+    drill_settings=lambda _: {
+        "ONCEWARD_XERO_TIMEOUT": str(TIMEOUT),
+        "ONCEWARD_XERO_CALLS_PER_MINUTE": "600000",
+        "ONCEWARD_XERO_CALLS_PER_DAY": "10000000",
+        "ONCEWARD_XERO_CALLS_AT_ONCE": "100",
+    },
     outages=["^/xero/"],
     inventory=lambda sandbox: {f"draft {draft['number']}": draft for draft in sandbox.state("xero_drafts").values()},
     seed=_seed,

@@ -53,14 +53,15 @@ class Endpoint:
 
     def routes(self) -> list[web.RouteDef]:
         path = f"/xero/api.xro/2.0/{self._shape.plural}"
-        return [
-            web.put(path, self._save),
-            web.post(path, self._save),
-            web.get(path, self._list),
-            web.get(path + "/{id}", self._one),
-            web.get(path + "/{id}/Attachments", self._files),
-            web.put(path + "/{id}/Attachments/{name}", self._attach),
+        handlers = [
+            ("PUT", path, self._save),
+            ("POST", path, self._save),
+            ("GET", path, self._list),
+            ("GET", path + "/{id}", self._one),
+            ("GET", path + "/{id}/Attachments", self._files),
+            ("PUT", path + "/{id}/Attachments/{name}", self._attach),
         ]
+        return [web.route(method, where, self._gate.guarding(handler)) for method, where, handler in handlers]
 
     async def by_hand(self, request: web.Request) -> web.Response:
         """Someone keys a bill in or, with an `InvoiceID`, changes one, as only Xero's own pages can."""
@@ -71,11 +72,10 @@ class Endpoint:
 
     async def _save(self, request: web.Request) -> web.Response:
         """PUT creates. POST changes the bills whose ids it names, and creates the others."""
-        self._gate.admit(request)
         body, key = await request.read(), request.headers.get("Idempotency-Key", "")
         bills = json.loads(body, parse_float=Decimal)[self._shape.plural]
         for bill in bills:
-            self._world.record(f"xero.{request.method.lower()}", key=key, number=number_of(bill) or None)
+            self._world.record(f"xero.{request.method.lower()}", key=_key_of(bill, key), number=number_of(bill) or None)
         fingerprint = hashlib.sha256(request.query_string.encode() + body).hexdigest()
         seen = self._world.all("xero_keys").get(key)
         if seen and self._world.now() < seen["at"] + self._world.knobs.get("xero_key_window", KEY_WINDOW):
@@ -126,7 +126,7 @@ class Endpoint:
         for line in bill["LineItems"]:
             if line.get("AccountCode") not in self._accounts:
                 bill["Warnings"] = [{"Message": f"Account code '{line.pop('AccountCode', '')}' has been removed."}]
-        self._world.put("xero_drafts", bill_id, {"key": key, "number": number_of(bill)})
+        self._world.put("xero_drafts", bill_id, {"key": _key_of(bill, key), "number": number_of(bill)})
         self._numbered[number_of(bill)].append(bill_id)
         return self._store(bill, confirmed=False)
 
@@ -148,7 +148,6 @@ class Endpoint:
         return bill
 
     async def _list(self, request: web.Request) -> web.Response:
-        self._gate.admit(request)
         query = request.query
         if "IDs" in query:
             bills = [self._held[each] for each in query["IDs"].split(",") if each in self._held]
@@ -201,7 +200,6 @@ class Endpoint:
         return web.json_response({"Attachments": [files[name]]})
 
     def _named(self, request: web.Request) -> Json:
-        self._gate.admit(request)
         if request.match_info["id"] not in self._held:
             raise web.HTTPNotFound
         return dict(self._held[request.match_info["id"]])
@@ -211,6 +209,13 @@ class Endpoint:
 
     def _listing(self, bills: list[Json]) -> web.Response:
         return web.json_response({"Status": "OK", self._shape.plural: bills})
+
+
+def _key_of(bill: Json, of_the_call: str) -> str:
+    """For the log. Bills that share a call are told apart by the bracketed last line of their description."""
+    first_line: Json = next(iter(bill.get("LineItems", [])), {})
+    found = re.search(r"\n\[([^\n]+)\]\Z", first_line.get("Description", ""))
+    return found[1] if found else of_the_call
 
 
 def _failed(messages: list[str]) -> Json:

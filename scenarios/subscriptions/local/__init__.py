@@ -30,7 +30,7 @@ KIT = Kit(
     },
     signatures=lambda body: {"stripe": stripe.signature(body)},
     stories=STORIES,
-    drill_settings=lambda _: {"ONCEWARD_STRIPE_TIMEOUT": str(TIMEOUT)},
+    drill_settings=lambda _: {"ONCEWARD_STRIPE_TIMEOUT": str(TIMEOUT), "ONCEWARD_STRIPE_CALLS_PER_SECOND": "10000"},
     outages=["^/stripe/"],
     seed=_seed,
     verbs="scenarios.subscriptions.local.verbs",

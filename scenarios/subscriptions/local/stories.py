@@ -48,7 +48,8 @@ def _payment(entry: Json) -> str | None:
 
 def _story(name: str, method: str, *expected: str, **more: Any) -> Story:
     play = partial(_subscribe, method)
-    return Story(name, "subscriptions", play, lambda _: expected, _payment, key_prefix="cus_", **more)
+    knobs = {"stripe_calls_per_second": 0}
+    return Story(name, "subscriptions", play, lambda _: expected, _payment, key_prefix="cus_", knobs=knobs, **more)
 
 
 _LOST = Scene(

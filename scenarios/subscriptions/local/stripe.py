@@ -6,6 +6,7 @@ import hmac
 import json
 import secrets
 import time
+from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
@@ -38,6 +39,7 @@ class Stripe:
     def __init__(self, world: World, session: ClientSession, endpoint: str) -> None:
         self._world, self._session, self._endpoint = world, session, endpoint
         self._intents = world.all("stripe_intents")
+        self._calls: deque[float] = deque(maxlen=1000)
         self._in_use: set[str] = set()
         self._deliveries: set[asyncio.Task[None]] = set()
 
@@ -47,10 +49,21 @@ class Stripe:
             web.post("/sandbox/stripe/{id}/{outcome}", self._settle),
         ]
 
+    def _is_over_the_limit(self) -> bool:
+        now, limit = time.monotonic(), self._world.knobs.get("stripe_calls_per_second", 25)
+        if limit and len(self._calls) >= limit and self._calls[-limit] > now - 1:
+            self._world.record("stripe.throttled")
+            return True
+        self._calls.append(now)
+        return False
+
     async def _handle(self, request: web.Request) -> web.Response:
         status, body = _error(401, "invalid_request_error", "api_key_invalid")
         if request.headers.get("Authorization") != f"Bearer {API_KEY}":
             return web.json_response(body, status=status)
+        if self._is_over_the_limit():
+            status, body = _error(429, "invalid_request_error", "rate_limit")
+            return web.json_response(body, status=status, headers={"Stripe-Rate-Limited-Reason": "global-rate"})
         text, key = await request.text(), request.headers.get("Idempotency-Key", "")
         seen, fingerprint = self._world.all("stripe_keys").get(key), request.path + text
         if key in self._in_use:
