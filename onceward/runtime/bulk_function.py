@@ -11,7 +11,7 @@ from onceward.domain.effects import Contract, NotTaken, Refused, Unknown
 from onceward.domain.work import Work
 from onceward.runtime.errors import DefinitionError
 from onceward.runtime.limiter import Limiter
-from onceward.runtime.parameters import Function
+from onceward.runtime.parameters import Function, hints_of
 from onceward.runtime.services import per_worker
 
 _SETBACKS = (Refused, NotTaken, Unknown)
@@ -36,11 +36,13 @@ class BulkFunction(Function):
         contract: Callable[[], Contract],
         limiter: Callable[[], Limiter],
     ) -> None:
+        hints = list(hints_of(function).values())
+        if not hints or not all(
+            get_origin(each) is dict and get_args(each)[0] is str for each in (hints[0], hints[-1])
+        ):
+            shape = "it takes a dict[str, INPUT] by key, and gives a dict[str, RECEIPT | Refused]"
+            raise DefinitionError(f"{function.__name__} is a bulk effect, so {shape}.")
         super().__init__(workflow, function)
-        if not all(get_origin(each) is dict and get_args(each)[0] is str for each in (self.takes, self.returns)):
-            raise DefinitionError(
-                f"{self.name} is in bulk, so it takes a dict[str, INPUT] and gives a dict[str, RECEIPT | Refused]."
-            )
         if not isinstance(most, int) or most < 2:
             raise DefinitionError(f"The `bulk` of {self.name} is the most items in one call, and so at least 2.")
         if len(self._sources) > len(self.settings):

@@ -51,8 +51,8 @@ class Driver:
             self._tell_the_pacer(wish, "pause", until=self.checkpoint["wake_at"] or 0)
         yield from self._wait()
         tickets = {}
-        for step, wish in wishes.items():
-            tickets[step] = yield from self._wait_for_a_turn(wish)
+        for step in wishes:
+            tickets[step] = yield from self._wait_for_a_turn(step)
         self.actions += len(steps)
         activities: list[task.Task[Checkpoint]] = [
             self.ctx.call_activity(step.function_name, input=self.checkpoint, retry_policy=RETRY) for step in steps
@@ -106,9 +106,11 @@ class Driver:
         gives_way = is_backlog and not self.checkpoint.get("is_recovering")
         return Wish(step=step.function_name, pace=pace, calls=traffic.calls, seats=traffic.bulk, gives_way=gives_way)
 
-    def _wait_for_a_turn(self, wish: Wish) -> Tasks[Ticket | None]:
+    def _wait_for_a_turn(self, step: Step[Any]) -> Tasks[Ticket | None]:
         began, ticket = self._now(), None
-        while self.actions < 2 * MAX_ACTIONS:
+        while wish := self._wish(step):
+            if self.actions >= 2 * MAX_ACTIONS:
+                raise _Renew
             self.actions += 1
             request = {"wish": wish, "now": self._now(), "held": ticket}
             try:
@@ -120,7 +122,7 @@ class Driver:
                 return ticket
             self.ctx.set_custom_status({"pacedUntil": ticket["at"]})  # tells the sweeper that this is no stall
             yield self._timer(min(ticket["at"], now + max(FIRST_RECHECK, now - began)))
-        raise _Renew
+        return None
 
     def _tell_the_pacer(self, wish: Wish, operation: str, **facts: object) -> None:
         self.actions += 1

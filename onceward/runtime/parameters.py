@@ -40,7 +40,7 @@ class Function:
         self.name = function.__name__
         self.uses: list[Step[Any]] = []
         self.settings: list[type[Settings]] = []
-        hints, names = _hints(function), list(inspect.signature(function).parameters)
+        hints, names = hints_of(function), list(inspect.signature(function).parameters)
         if len(names) < 1 + keyed or (keyed and hints.get(names[1], str) is not str):
             wanted = "the input, and then `key: str`" if keyed else "the input first"
             raise DefinitionError(f"{self.name} must take {wanted}.")
@@ -92,7 +92,7 @@ class Function:
         return await asyncio.to_thread(self._function, *given, **arguments)
 
 
-def _hints(function: Callable[..., Any]) -> dict[str, Any]:
+def hints_of(function: Callable[..., Any]) -> dict[str, Any]:
     try:
         return get_type_hints(function, include_extras=True)
     except NameError as error:

@@ -20,6 +20,7 @@ BASE = BRISK | {
     "ONCEWARD_ARM_TIMEOUT": "3",
     "ONCEWARD_ARM_SETTLE": "1",
     "ONCEWARD_XERO_CALLS_PER_MINUTE": "60000",
+    "ONCEWARD_STRIPE_CALLS_PER_SECOND": "1000",
     "ONCEWARD_XERO_TIMEOUT": "4",
 }
 
@@ -44,6 +45,6 @@ def stack(running, request):
         wanted |= {f"ONCEWARD_{name.upper()}": str(value) for name, value in mark.kwargs.items()}
     if running.overrides != wanted:
         running.restart_host(wanted)
-    running.sandbox.turn(xero_calls_per_minute=0)
+    running.sandbox.turn(xero_calls_per_minute=0, stripe_calls_per_second=0)
     yield running
     running.sandbox.reset()

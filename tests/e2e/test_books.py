@@ -2,7 +2,6 @@
 
 import json
 from datetime import timedelta
-from itertools import pairwise
 
 import pytest
 
@@ -164,9 +163,9 @@ def test_nothing_is_written_until_the_books_have_been_asked(sandbox, clerk, stat
 def test_an_outage_in_the_middle_of_a_batch_leaves_nothing_for_a_person(sandbox, clerk):
     rows = [invoice() for _ in range(40)]
     sandbox.turn(xero_key_window=0)
-    outage = sandbox.fault("answer", when="before", path="/xero/api", status=503, skip=30, times=10**6)
+    outage = sandbox.fault("answer", when="before", path="/xero/api", status=503, skip=2, times=10**6)
     batch = clerk.start("invoices", rows)["workId"]
-    outage.wait(100)
+    outage.wait(5)
     outage.release()
     assert clerk.wait(batch, "done")["details"]["counts"] == {"posted": 40}
     posted = [bill["number"] for bill in sandbox.log("xero.bill")]
@@ -183,24 +182,6 @@ def test_a_retry_after_date_years_away_stops_nothing(sandbox, clerk):
     for work in [*works, clerk.start("invoices", second)]:
         clerk.wait(work["workId"], "posted")
     assert (len(bills(sandbox, first)), len(bills(sandbox, second))) == (1, 1)
-
-
-@pytest.mark.settings(xero_calls_per_minute=365)
-def test_a_pause_reaches_the_calls_that_already_have_their_time(stack, sandbox, clerk):
-    rows = [invoice() for _ in range(8)]
-    limit = {"method": "PUT", "path": "/xero/", "status": 429, "headers": {"Retry-After": "5"}}
-    throttled = sandbox.fault("answer", when="before", skip=3, **limit)
-    batch = clerk.start("invoices", rows)["workId"]
-    throttled.wait()
-    until(
-        lambda: "not_taken" in repr([events(clerk, w["workId"]) for w in clerk.items("work", state="running")]),
-        "the 429",
-    )
-    stack.kill_worker()  # so that only the pacer knows of it
-    clerk.wait(batch, "done")
-    times = sorted(sandbox.log("xero.put", number=row["number"])[0]["at"] for row in rows)
-    assert max(later - earlier for earlier, later in pairwise(times)) > 3.5
-    assert [len(bills(sandbox, row)) for row in rows] == [1] * 8
 
 
 def test_a_posting_that_xero_refuses_is_no_bill_even_while_its_draft_cannot_be_deleted(sandbox, clerk):

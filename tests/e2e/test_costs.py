@@ -30,6 +30,19 @@ def test_a_straight_through_invoice_costs_five_actions_and_eight_round_trips(sta
         assert engine_actions(events) == 5
 
 
+def test_an_invoice_in_a_batch_costs_a_fraction_of_a_request_and_of_an_action(stack, sandbox, clerk):
+    def post():
+        ended = sandbox.fault("count", path=r"\$batch", contains=['\\"processed\\"'])
+        ids.append(clerk.start("invoices", content=as_csv([invoice() for _ in range(200)]))["workId"])
+        ended.wait()
+
+    ids = []
+    assert storage_cost(sandbox, post)["requests"] <= 200 * 0.5
+    assert clerk.status(ids[0])["details"]["counts"] == {"posted": 200}
+    if stack.host == "embedded":
+        assert engine_actions(history(stack, ids[0])) <= 200 * 0.2
+
+
 def test_reads_cost_the_same_with_ten_times_the_finished_work(stack, sandbox, clerk):
     def finish(count):
         rows = [invoice(payable="0.00") for _ in range(count)]

@@ -21,7 +21,7 @@ from tests.e2e.tenant import Tenant
 from tests.e2e.test_books import key_in
 from tests.support import APPS, ROOT, at_once, invoice, refused, unique
 
-pytestmark = pytest.mark.settings(orders_timeout=1, xero_timeout=2, billing_grace=3, patience=1)
+pytestmark = pytest.mark.settings(xero_timeout=2, billing_grace=3, patience=1)
 
 HOURS = timedelta(hours=2)
 UNUSED_APPS = iter(APPS)

@@ -98,3 +98,12 @@ async def test_documents_are_read_in_parts_and_purged_by_work_and_age(documents)
     with pytest.raises(NotFound):
         await documents.get(address)
     assert await documents.get(other) == b"kept"
+
+
+async def test_a_transaction_gives_each_row_s_etag(table):
+    await table.commit(put(row("p", "old")))
+    first, gone, second = await table.commit_for_etags(
+        create(row("p", "a")), delete(row("p", "old")), create(row("p", "b"))
+    )
+    assert gone == ""
+    assert all(await table.commit_for_etags(replace(row("p", "a", "1"), first), replace(row("p", "b", "1"), second)))

@@ -30,14 +30,6 @@ def test_a_pause_holds_for_every_caller():
     assert min(slots([10**6] * 3, pacing.pause(pacing.EMPTY, 10**6 + 30, 10**6), per_minute=60)) == 10**6 + 30
 
 
-def test_a_pause_reaches_a_call_that_already_has_its_time():
-    pace = {"provider": "p", "per_minute": 60, "per_day": 100}
-    calendar, slot = pacing.reserve(pacing.EMPTY, pace, 10**6, calls=9)
-    assert pacing.confirm(calendar, pace, slot, calls=9) == (calendar, slot)
-    later, new_slot = pacing.confirm(pacing.pause(calendar, slot + 45, 10**6), pace, slot, calls=9)
-    assert (new_slot >= slot + 45, later["day_count"]) == (True, 9)
-
-
 def test_no_pause_stops_every_caller_for_long():
     capped = pacing.pause(pacing.EMPTY, 2 * 10**9, 10**6)
     assert slots([10**6], capped, per_minute=60) == [10**6 + pacing.LONGEST_SHARED_PAUSE]

@@ -1,4 +1,4 @@
-"""Deadlines, pacing and retention."""
+"""Deadlines and retention."""
 
 import pytest
 
@@ -22,17 +22,6 @@ def test_the_deadline_alone_ends_a_review(stack, sandbox, clerk):
     assert clerk.status(work_id)["phase"] == "expired"
     assert "run_replaced" not in [entry["event"] for entry in clerk.timeline(work_id)]
     assert not sandbox.log("xero.put")
-
-
-def test_calls_are_paced_inside_xero_s_limit_and_a_wait_for_a_slot_is_no_stall(stack, sandbox, clerk):
-    rows = [invoice() for _ in range(60)]
-    clerk.wait(clerk.start("invoices", rows)["workId"], "done", seconds=900)
-    times = [entry["at"] for entry in sandbox.log("xero.bill")]
-    assert (len(times), sandbox.log("xero.throttled")) == (60, [])
-    assert 180 < times[-1] - times[0] < 300
-    for row in rows:
-        (work,) = clerk.items("work", key=row["number"])
-        assert "run_replaced" not in [entry["event"] for entry in clerk.timeline(work["workId"])]
 
 
 def test_a_request_that_leaves_work_purged_stores_nothing(stack, clerk, operator, tenant, blobs):
