@@ -19,7 +19,8 @@ from onceward.ledger import keys, table
 from onceward.ledger.encoding import decode, encode
 from onceward.ledger.log import log_entries
 from onceward.ledger.sharing import SharedCommits
-from onceward.ledger.table import Table, Write
+from onceward.ledger.table import Table
+from onceward.ledger.transactions import Row, Write
 
 type Transition[T, R] = Callable[[Work[T], datetime], R]
 
@@ -155,7 +156,7 @@ class Record[T]:
         raise Unavailable("Storage is not taking writes. Send the same request again.")
 
 
-def _row(work: AnyWork, text: str) -> table.Row:
+def _row(work: AnyWork, text: str) -> Row:
     return table.row(keys.shard(work.id), keys.record(work.id), text)
 
 

@@ -9,7 +9,8 @@ from onceward.bulk.groups import Groups
 from onceward.bulk.party import has_company
 from onceward.domain.effects import Refused
 from onceward.ledger import keys
-from onceward.ledger.table import MAX_TRANSACTION, Table, Write
+from onceward.ledger.table import MAX_TRANSACTION, Table
+from onceward.ledger.transactions import Write
 
 _CHARACTERS_IN_A_ROW = 15_000
 """A row that holds more counts as several, so a transaction stays under 4 MiB even if every character is escaped."""

@@ -2,7 +2,6 @@
 
 from collections.abc import AsyncGenerator, Sequence
 from contextlib import suppress
-from typing import Any
 
 from azure.core import MatchConditions
 from azure.core.exceptions import ResourceExistsError, ResourceNotFoundError
@@ -10,9 +9,8 @@ lazy from azure.data.tables import TableEntity, UpdateMode
 lazy from azure.data.tables.aio import TableClient
 
 from onceward.domain.problems import TooLarge
-
-type Row = dict[str, Any]
-type Write = tuple[str, Row, dict[str, Any]]
+from onceward.ledger import transactions
+from onceward.ledger.transactions import Row, Write
 
 _PIECE = 32_000
 # Azure allows a row 1 MiB at two bytes a character. Azurite counts one, and so would take twice this.
@@ -76,7 +74,7 @@ class Table:
         """Returns every row's, which is empty for one that was deleted."""
         client = await self._ready()
         if len(writes) > 1:
-            return [reply.get("etag", "") for reply in await client.submit_transaction(writes)]
+            return await transactions.submit(client, writes)
         verb, entity, options = writes[0]
         if verb == "create":
             options = {"response_preference": "return-no-content"}

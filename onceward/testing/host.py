@@ -5,7 +5,7 @@ from functools import partial
 from typing import Any
 
 from onceward.ledger import keys
-from onceward.ledger.table import Row
+from onceward.ledger.transactions import Row
 from onceward.testing.functions import Functions
 from onceward.testing.hub import Hub, HubClient
 from onceward.testing.loop import VirtualLoop

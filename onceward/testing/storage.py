@@ -19,7 +19,8 @@ from azure.core.exceptions import (
 )
 from azure.data.tables import TableEntity
 
-from onceward.ledger.table import MAX_TRANSACTION, Row, Table, Write
+from onceward.ledger.table import MAX_TRANSACTION, Table
+from onceward.ledger.transactions import Row, Write
 from onceward.testing.wire import Call, Channel, Garbled, NoReply, TurnedAway, Wire
 
 

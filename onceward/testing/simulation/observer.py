@@ -11,6 +11,7 @@ from onceward.domain.resolutions import ABANDONED
 from onceward.ledger import keys, table
 from onceward.ledger.encoding import decode
 from onceward.ledger.records import AnyWork
+from onceward.ledger.transactions import Row
 from onceward.testing.pretence import purpose_of
 from onceward.testing.simulation.faulty_wire import FaultyWire
 from onceward.testing.simulation.trace import Trace
@@ -45,7 +46,7 @@ class Observer:
         self.listeners: list[Callable[[AnyWork, AnyWork | None], object]] = []
         """Each is given the work as it is, and as it was, when anything that people see has changed."""
 
-    def see(self, row: table.Row) -> None:
+    def see(self, row: Row) -> None:
         if not row["RowKey"].startswith(keys.record("")):
             return
         work_id = keys.work_id_in(row["RowKey"])
