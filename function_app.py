@@ -1,7 +1,11 @@
+import gc
+
 import azure.durable_functions as df
 import azure.functions as func
 
 import onceward
+
+gc.set_threshold(50_000)  # at the default, collecting takes a quarter of a batch's time
 
 app = df.DFApp(http_auth_level=func.AuthLevel.ANONYMOUS)
 

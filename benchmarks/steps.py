@@ -1,5 +1,6 @@
 """An invoice's steps for the contenders that have no ledger: the product's own reader, rules and calls to Xero."""
 
+import gc
 from datetime import UTC, datetime
 
 from onceward.lowlevel import DRAFT, Absent, Json, Sent
@@ -7,6 +8,8 @@ from scenarios.invoices.files.cells import Spelling
 from scenarios.invoices.files.reading import Upload, read
 from scenarios.invoices.invoice import Invoice
 from scenarios.invoices.providers import books, rules
+
+gc.set_threshold(50_000)  # as function_app.py does
 
 
 async def extract(text: str) -> Json:

@@ -1,6 +1,7 @@
 """The waits and activity calls that every orchestrator comes down to."""
 
 from collections.abc import Callable, Generator
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
@@ -8,6 +9,7 @@ from durabletask import task
 from durabletask.entities import EntityInstanceId
 
 from onceward.domain.checkpoint import HINT, Checkpoint, instance_id, kind_of
+from onceward.domain.problems import NotConfigured
 from onceward.domain.turns import Ticket, Wish
 from onceward.runtime.pacer import PACER
 from onceward.runtime.step import Step
@@ -99,8 +101,10 @@ class Driver:
             hint = self.ctx.wait_for_external_event(HINT)
 
     def _wish(self, step: Step[Any]) -> Wish | None:
-        traffic = step.expected_traffic()
-        if (pace := traffic.pace()) is None:
+        traffic, pace = step.expected_traffic(), None
+        with suppress(NotConfigured):  # which the activity will report
+            pace = traffic.pace()
+        if pace is None:
             return None
         is_backlog = traffic.gives_way or (self.checkpoint.get("is_a_member", False) and traffic.bulk == 1)
         gives_way = is_backlog and not self.checkpoint.get("is_recovering")

@@ -59,8 +59,9 @@ class Evidence:
                     other.invoice.is_credit
                     and other.refers_to(self.others[key])
                     and credit not in (key, *self._dead, *self.replaced)
+                    and not (credit in self.works and self.works[credit].data.replaced_by)
                 ):
-                    then = "so it is not offset again" if other.is_for_as_much_as(self.others[key]) else "which stays"
+                    then = "so it is not offset again" if other.credits_in_full(self.others[key]) else "which stays"
                     yield f"That has been credited by {self._shown(credit)}, {then}."
         if self.ours.invoice.is_correction and not (self.replaced or self.ours.invoice.is_credit):
             numbers = ", ".join(self.ours.invoice.corrected_numbers)

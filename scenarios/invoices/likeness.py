@@ -80,6 +80,13 @@ class Likeness:
     def is_for_as_much_as(self, other: Likeness) -> bool:
         return self._amount == other._amount
 
+    def credits_in_full(self, original: Likeness) -> bool:
+        """A credit note that names a number which a correction has kept is of that number's first version."""
+        if not self.invoice.is_credit or original.invoice.is_credit or original.refers_to(original):
+            return False
+        is_later = self.invoice.issued >= original.invoice.issued
+        return is_later and self.refers_to(original) and self.is_for_as_much_as(original)
+
     def resembles(self, other: Likeness) -> str | None:
         """In what, if it does."""
         ours, theirs = self.invoice, other.invoice

@@ -70,16 +70,10 @@ async def originals_of(work: Work[InvoiceData]) -> list[str]:
 
 
 async def credit_in_full(original: Work[InvoiceData]) -> Work[InvoiceData] | None:
-    """The supplier's own credit note for all of it. One that names a number that was kept is of its first version."""
+    """The supplier's own credit note for all of it."""
     ours, works = await _neighbours(original)
-    for work in [] if ours.invoice.is_credit or ours.refers_to(ours) else works.values():
-        other = Likeness(work.data.invoice)
-        is_of_it = (
-            other.refers_to(ours) and other.is_for_as_much_as(ours) and other.invoice.issued >= ours.invoice.issued
-        )
-        if other.invoice.is_credit and is_of_it and is_live(work) and not work.data.replaced_by:
-            return work
-    return None
+    standing = (work for work in works.values() if is_live(work) and not work.data.replaced_by)
+    return next((work for work in standing if Likeness(work.data.invoice).credits_in_full(ours)), None)
 
 
 def is_older(one: Work[InvoiceData], correction: Work[InvoiceData]) -> bool:
