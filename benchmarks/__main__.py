@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from benchmarks import races, reindex, scale
+from benchmarks import kills, limits, races, readers, reindex, scale
 from onceward.domain.base import Json
 from onceward.local.cli.common import AsJson, errors, out, print_json
 from onceward.local.cli.report import print_facts
@@ -18,6 +18,11 @@ MEASURES: dict[str, Callable[[], Json]] = {
     "throughput": races.throughput,
     "func": races.throughput_under_func,
     "latency": races.latency,
+    "own": races.own_workflow,
+    "kills": kills.kills,
+    "xero": limits.xero,
+    "stripe": limits.stripe,
+    "readers": readers.readers,
     "recovery": races.recovery,
     "batch": scale.batch,
     "idle": scale.idle,
@@ -30,7 +35,7 @@ MEASURES: dict[str, Callable[[], Json]] = {
 def bench(
     names: Annotated[list[str] | None, typer.Argument(help=", ".join(MEASURES))] = None, as_json: AsJson = False
 ) -> None:
-    """Runs the named measures, or all of them, which takes about half an hour."""
+    """Runs the named measures, or all of them, which takes about an hour and a half."""
     if unknown := set(names or []) - MEASURES.keys():
         raise typer.BadParameter(f"There is no measure {', '.join(unknown)}.")
     results = {}

@@ -59,7 +59,7 @@ class Bills:
         return max(self._times[item["number"]] for item in items)
 
 
-def _warm(stack: Stack, starter: str = STARTER) -> Bills:
+def warm(stack: Stack, starter: str = STARTER) -> Bills:
     bills = Bills(stack)
     submit_all(stack, first := invoices(20), starter)
     bills.last(first)
@@ -68,15 +68,15 @@ def _warm(stack: Stack, starter: str = STARTER) -> Bills:
 
 def _rate(side: Side, count: int, starter: str = STARTER) -> float:
     with side() as stack:
-        bills, items, started = _warm(stack, starter), invoices(count), time.time()
+        bills, items, started = warm(stack, starter), invoices(count), time.time()
         submit_all(stack, items, starter)
         return count / (bills.last(items) - started)
 
 
-def _rate_in_a_batch(count: int) -> float:
-    with sides.product(Host.EMBEDDED) as stack:
-        bills, items, started = _warm(stack), invoices(count), time.time()
-        stack.client("clerk", "invoices.submit").start("invoices", items)
+def _rate_in_a_batch(host: Host, count: int) -> float:
+    with sides.product(host) as stack:
+        bills, items, started = warm(stack), invoices(count), time.time()
+        stack.client("clerk", "invoices.submit").start("invoices", content=sides.as_csv(items))
         return count / (bills.last(items) - started)
 
 
@@ -99,30 +99,40 @@ def fastest_peers() -> Json:
             "dbos": _rate(peers.dbos, 1000),
             "restate": _rate(peers.restate, 1000, peers.RESTATE_STARTER),
             "singly": _rate(partial(sides.product, Host.EMBEDDED), 400),
-            "batch": _rate_in_a_batch(1000),
+            "batch": _rate_in_a_batch(Host.EMBEDDED, 10_000),
         }
         for _ in range(ROUNDS)
     ]
-    targets = {("batch", "dbos"): 2, ("batch", "restate"): 1, ("singly", "dbos"): 1}
+    return _compared(rounds, {("batch", "dbos"): 2, ("batch", "restate"): 1, ("singly", "dbos"): 1})
+
+
+def throughput_under_func() -> Json:
+    rounds = [
+        {
+            "plain": _rate(partial(sides.plain, Host.FUNC), 200),
+            "singly": _rate(partial(sides.product, Host.FUNC), 200),
+            "batch": _rate_in_a_batch(Host.FUNC, 10_000),
+        }
+        for _ in range(ROUNDS)
+    ]
+    return _compared(rounds, {("batch", "plain"): 5, ("singly", "plain"): 2})
+
+
+def _compared(rounds: list[dict[str, float]], targets: dict[tuple[str, str], int]) -> Json:
     ratios = {pair: statistics.median(each[pair[0]] / each[pair[1]] for each in rounds) for pair in targets}
     return {
         "perSecond": {side: statistics.median(each[side] for each in rounds) for side in rounds[0]},
         "ratios": {" to ".join(pair): ratio for pair, ratio in ratios.items()},
-        "target": "a batch at twice DBOS and at Restate; single requests at DBOS",
+        "target": {" to ".join(pair): f"at least {least}" for pair, least in targets.items()},
         "met": all(ratios[pair] >= least for pair, least in targets.items()),
     }
-
-
-def throughput_under_func() -> Json:
-    found = _race(partial(sides.product, Host.FUNC), partial(sides.plain, Host.FUNC), 200)
-    return found | {"target": "at least 2 times plain", "met": found["ratio"] >= 2}
 
 
 def _latencies(side: Side) -> dict[str, float]:
     samples: dict[str, list[float]] = {"alone": [], "decision": []}
     with side() as stack:
         bills, clerk, approver = (
-            _warm(stack),
+            warm(stack),
             stack.client("clerk", "invoices.submit"),
             stack.client("approver", "invoices.approve"),
         )
@@ -155,12 +165,35 @@ def latency() -> Json:
     }
 
 
+def _median_alone(side: Side) -> float:
+    with side() as stack:
+        bills, clerk, samples = warm(stack), stack.client("clerk", "invoices.submit"), []
+        for item in invoices(40):
+            started, _ = time.time(), clerk.start("invoices", item)
+            samples.append(1000 * (bills.last([item]) - started))
+            time.sleep(0.1)
+    return statistics.median(samples)
+
+
+def own_workflow() -> Json:
+    own, invoice = (
+        _median_alone(partial(app, Host.EMBEDDED)) for app in (partial(sides.other_app, "own"), sides.product)
+    )
+    return {
+        "ms": own,
+        "invoiceMs": invoice,
+        "ratio": own / invoice,
+        "target": "at most 1.2",
+        "met": own <= 1.2 * invoice,
+    }
+
+
 def _recovery(side: Side) -> float:
     with side() as stack:
-        bills, items = _warm(stack), invoices(60)
+        bills, items = warm(stack), invoices(60)
         stuck = stack.sandbox.fault("swallow", when="before", method="PUT", path="/xero/", times=10**6)
         submit_all(stack, items)
-        stuck.wait(5)
+        stuck.wait()
         killed = time.time()
         stack.kill_host()
         stuck.release()

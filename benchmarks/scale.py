@@ -41,7 +41,7 @@ def _command(*words: object) -> Callable[[], object]:
 
 def _csv(stack: Stack, items: list[dict[str, str]]) -> Path:
     path = stack.data / "batch.csv"
-    path.write_text("\n".join([",".join(items[0]), *(",".join(item.values()) for item in items)]), encoding="utf-8")
+    path.write_bytes(sides.as_csv(items))
     return path
 
 

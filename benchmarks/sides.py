@@ -6,6 +6,7 @@ import sys
 import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +15,11 @@ from onceward.local.processes import CannotStart, Service, free_port
 from onceward.local.stack import Host, Stack
 
 # Pacing stays on, at a rate that never makes a call wait.
-SETTINGS = {"ONCEWARD_XERO_CALLS_PER_MINUTE": "1000000", "ONCEWARD_XERO_CALLS_PER_DAY": "100000000"}
+SETTINGS = {
+    "ONCEWARD_XERO_CALLS_AT_ONCE": "100",
+    "ONCEWARD_XERO_CALLS_PER_MINUTE": "1000000",
+    "ONCEWARD_XERO_CALLS_PER_DAY": "100000000",
+}
 _CHANCE = random.Random()
 
 
@@ -33,6 +38,10 @@ def invoices(count: int, *, large: bool = False) -> list[dict[str, str]]:
     ]
 
 
+def as_csv(items: list[dict[str, str]]) -> bytes:
+    return "\n".join([",".join(items[0]), *(",".join(item.values()) for item in items)]).encode()
+
+
 def on_path(name: str, source: str) -> str:
     if path := shutil.which(name):
         return path
@@ -46,22 +55,28 @@ def start(running: ExitStack, stack: Stack, name: str, command: list[object], en
 
 
 @contextmanager
-def product(host: Host, settings: dict[str, str] | None = None, **options: Any) -> Iterator[Stack]:
+def product(
+    host: Host, settings: dict[str, str] | None = None, kind: type[Stack] = Stack, **options: Any
+) -> Iterator[Stack]:
     with (
         tempfile.TemporaryDirectory() as folder,
-        Stack(Path(folder), host, overrides=SETTINGS | (settings or {}), **options) as stack,
+        kind(Path(folder), host, overrides=SETTINGS | (settings or {}), **options) as stack,
     ):
         stack.sandbox.turn(xero_calls_per_minute=0)
         yield stack
 
 
 @contextmanager
-def plain(host: Host) -> Iterator[Stack]:
+def other_app(name: str, host: Host) -> Iterator[Stack]:
+    """One of the function apps beside this file."""
     with tempfile.TemporaryDirectory() as folder:
-        for file in (BUNDLED / "host.json", Path(__file__).with_name("plain") / "function_app.py"):
+        for file in (BUNDLED / "host.json", Path(__file__).with_name(name) / "function_app.py"):
             shutil.copy(file, folder)
         with product(host, app=Path(folder)) as stack:
             yield stack
+
+
+plain = partial(other_app, "plain")
 
 
 @contextmanager

@@ -127,6 +127,13 @@ def test_what_the_supplier_has_credited_in_full_is_not_offset_again(desk, credit
     assert desk.owed() == owed
 
 
+def test_a_credit_note_from_before_the_invoice_is_not_said_to_offset_it(desk):
+    desk.send(invoice(number="R-1", issued="2026-12-01", payable="119.00"))
+    desk.send(invoice(issued="2026-11-02", payable="119.00", type="credit note", corrects="R-1"))
+    corrected = desk.send(invoice(issued="2026-12-03", payable="50.00", type="correction", corrects="R-1"))
+    assert "which stays" in reasons(corrected)
+
+
 def test_a_negative_correction_replaces_a_credit_note_and_only_takes_something_off_an_invoice(desk):
     desk.send(ORIGINAL)
     desk.approve(desk.send(invoice(number="C-1", issued="2026-12-02", payable="-40.00")))
