@@ -22,6 +22,10 @@ class Checkpoint(TypedDict):
     is_recovering: NotRequired[bool]
     calls: NotRequired[int]
     """How many the activity made to a paced provider."""
+    unpaced: NotRequired[str]
+    """A step that has no more calls to make, and so needs no turn."""
+    only_reads: NotRequired[bool]
+    """Asks an activity for a fresh checkpoint, and nothing else."""
     ended: NotRequired[bool]
     outcomes: NotRequired[dict[str, str] | None]
     marks: NotRequired[list[int]]

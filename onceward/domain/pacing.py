@@ -30,7 +30,7 @@ EMPTY = Calendar(next=0, paused_until=0, day_start=0, day_count=0)
 
 def gap(pace: Pace) -> float:
     """Seconds between calls, once the burst has been used."""
-    return 60 / (pace["per_minute"] - _burst(pace) + 1)
+    return 60 / (pace["per_minute"] - burst(pace) + 1)
 
 
 def reserve(calendar: Calendar, pace: Pace, now: float, calls: int = 1) -> tuple[Calendar, float]:
@@ -48,13 +48,13 @@ def pause(calendar: Calendar, until: float, now: float) -> Calendar:
     return calendar | {"paused_until": max(calendar["paused_until"], min(until, now + LONGEST_SHARED_PAUSE))}
 
 
-def _burst(pace: Pace) -> int:
+def burst(pace: Pace) -> int:
     return min(BURST, pace["per_minute"])
 
 
 def _reserve_one(calendar: Calendar, pace: Pace, now: float) -> tuple[Calendar, float]:
     """No minute holds more than `per_minute`."""
-    slot = max(now, calendar["paused_until"], calendar["next"] - (_burst(pace) - 1) * gap(pace))
+    slot = max(now, calendar["paused_until"], calendar["next"] - (burst(pace) - 1) * gap(pace))
     day_start, day_count = calendar["day_start"], calendar["day_count"]
     if day_count >= pace.get("per_day", inf):
         slot = max(slot, day_start + DAY)

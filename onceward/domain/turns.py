@@ -88,8 +88,9 @@ class Turns:
         self.calendar["day_count"] = max(0, self.calendar["day_count"] + calls)
 
     def _follow_the_settings(self, wish: Wish, now: float) -> None:
+        is_from_0_2 = not self.paces and self.calendar["next"] > now  # whose runs can't use what they booked
         was, self.paces[wish["step"]] = self.paces.get(wish["step"], wish["pace"]), wish["pace"]
-        if was == wish["pace"]:
+        if was == wish["pace"] and not is_from_0_2:
             return
         self.edition, self.queue_end, self.free_seats = self.edition + 1, 0, {}
         self.calendar["next"] = min(self.calendar["next"], now + pacing.BURST * pacing.gap(wish["pace"]))

@@ -1,11 +1,13 @@
 """One activity's hold on a record."""
 
 import asyncio
+import time
 from collections.abc import Awaitable, Callable
 from datetime import datetime, timedelta
 from functools import partial
 from typing import Any
 
+from onceward.bulk.groups import deadline
 from onceward.domain import stalls
 from onceward.domain.base import Json
 from onceward.domain.effects import REPORT_AFTER, NotTaken, Target, TwoStepTarget, Unknown
@@ -30,7 +32,8 @@ async def ask[A](call: Awaitable[A], work_id: str, within: timedelta = READ_TIME
     """A provider's answer, or why there is none."""
     try:
         async with asyncio.timeout(within.total_seconds()):
-            return await call
+            with deadline.set(time.monotonic() + within.total_seconds()):
+                return await call
     except (NotTaken, Unknown) as unanswered:
         return unanswered
     except TimeoutError:

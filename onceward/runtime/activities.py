@@ -24,7 +24,7 @@ def activity(workflow: Definition[Any], step: Step[Any]) -> Callable[..., Awaita
     async def function(_: task.ActivityContext, given: dict[str, Any]) -> Any:
         with signals.span(step.name, {"workId": given["work_id"], "run": given["run"], "phase": given["phase"]}):
             try:
-                return await take_step(workflow, step, given["work_id"], given["run"])
+                return await take_step(workflow, step, given["work_id"], given["run"], only_reads="only_reads" in given)
             except Exception as error:
                 log_failure(step.function_name, error, given["work_id"])
                 if isinstance(error, NotConfigured):
@@ -36,16 +36,20 @@ def activity(workflow: Definition[Any], step: Step[Any]) -> Callable[..., Awaita
     return function
 
 
-async def take_step(workflow: Definition[Any], step: Step[Any], work_id: str, run: int) -> Checkpoint:
+async def take_step(
+    workflow: Definition[Any], step: Step[Any], work_id: str, run: int, *, only_reads: bool = False
+) -> Checkpoint:
     record = await services().ledger.open(work_id, workflow.record)
     # Work that expects no step waits for something to be stored, and a hint alone is not that.
     is_due = record.work.run.number == run and record.work.run.expected and not record.work.over
     with metered() as meter:
-        children = (await workflow.perform(step, record)).children if is_due else []
+        children = (await workflow.perform(step, record)).children if is_due and not only_reads else []
     now = utcnow()
     checkpoint = record.work.checkpoint(now)
     checkpoint["over"] |= record.work.run.number != run
     checkpoint["calls"] = meter.calls
+    if not step.has_calls_to_make(record.work):
+        checkpoint["unpaced"] = step.name
     if started := [child.checkpoint(now) for child in children if not child.over]:
         checkpoint["children"] = started
     return checkpoint

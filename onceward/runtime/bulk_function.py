@@ -55,8 +55,8 @@ class BulkFunction(Function):
 
     async def call(self, work: Work[Any], arguments: dict[str, object], *key: str) -> Any:
         answer = await self._groups()(_Item("".join(key), work.data.model_copy(deep=True), arguments))
-        if isinstance(answer, _SETBACKS):
-            raise answer
+        if isinstance(answer, BaseException):
+            raise answer if isinstance(answer, _SETBACKS) else Unknown(f"Its answer was a {type(answer).__name__}.")
         return answer
 
     def _make_groups(self) -> Groups[_Item, object]:

@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any
 from onceward.bulk.party import together
 from onceward.domain.base import Json
 from onceward.domain.outcomes import Cancelled, Failed
+from onceward.domain.pacing import burst
 from onceward.domain.problems import Conflict, TooLarge
 from onceward.domain.records import Interruption, step_of
 from onceward.domain.work import State, Submission, Work, next_backoff
@@ -46,9 +47,25 @@ class Children(Step[bool]):
 
     def expected_traffic(self) -> Traffic:
         """That of the children's bulk step, which they take along with this one."""
-        for theirs in (step.traffic for step in self.of.steps.values() if step.traffic.bulk > 1):
-            return Traffic(theirs.pace, theirs.calls * ceil(AT_ONCE / theirs.bulk), gives_way=True)
-        return UNPACED
+        theirs = self._bulk_traffic()
+        return Traffic(theirs.pace, theirs.calls * ceil(self._slice_size() / theirs.bulk), gives_way=True)
+
+    def has_calls_to_make(self, work: Work[Any]) -> bool:
+        tallies = [
+            _tally(work, key) for key in (work.progress.current if work.progress else ()) if step_of(key) == self.name
+        ]
+        if work.progress and work.progress.is_interrupted:
+            return not tallies
+        return not any(tally and tally["admitted"] == tally["total"] for tally in tallies)
+
+    def _bulk_traffic(self) -> Traffic:
+        return next((step.traffic for step in self.of.steps.values() if step.traffic.bulk > 1), UNPACED)
+
+    def _slice_size(self) -> int:
+        """A slice's calls leave together, so they must fit in a burst."""
+        theirs = self._bulk_traffic()
+        pace = theirs.pace()
+        return min(AT_ONCE, theirs.bulk * max(1, burst(pace) // theirs.calls)) if pace else AT_ONCE
 
     def has_admitted(self, work: Work[Any]) -> bool:
         results = work.progress.results if work.progress else {}
@@ -87,7 +104,7 @@ class Children(Step[bool]):
 
     async def _admit_some(self, ctx: StepContext[Any], key: str, tally: Json) -> None:
         parent, first = ctx.work, tally["admitted"]
-        items = json.loads(await services().documents.get(tally["items"]))[first : first + AT_ONCE]
+        items = json.loads(await services().documents.get(tally["items"]))[first : first + self._slice_size()]
 
         async def admit(index: int, item: Json) -> bool:
             request = Submission(

@@ -32,6 +32,10 @@ class _Renew(Exception):
     """The history is long enough."""
 
 
+class _MovedOn(Exception):
+    """The work no longer needs the turn that it was waiting for."""
+
+
 class Driver:
     """A run starts from wherever its work is, so it can be replaced, or continued as new, at any step."""
 
@@ -53,12 +57,12 @@ class Driver:
             self._tell_the_pacer(wish, "pause", until=self.checkpoint["wake_at"] or 0)
         yield from self._wait()
         tickets = {}
-        for step in wishes:
-            tickets[step] = yield from self._wait_for_a_turn(step)
-        self.actions += len(steps)
-        activities: list[task.Task[Checkpoint]] = [
-            self.ctx.call_activity(step.function_name, input=self.checkpoint, retry_policy=RETRY) for step in steps
-        ]
+        try:
+            for step in wishes:
+                tickets[step] = yield from self._wait_for_a_turn(step)
+        except _MovedOn:
+            return
+        activities = [self._call(step, self.checkpoint) for step in steps]
         answers: list[Checkpoint] = [(yield activities[0])] if len(steps) == 1 else (yield task.when_all(activities))
         for step, answer in zip(steps, answers, strict=True):
             made = answer.pop("calls", 0)
@@ -66,6 +70,10 @@ class Driver:
                 self._tell_the_pacer(wishes[step], "settle", pace=wishes[step]["pace"], held=ticket, made=made)
             self._start(answer.pop("children", []))
         self.checkpoint = max(answers, key=lambda answer: answer["version"])
+
+    def _call(self, step: Step[Any], given: Checkpoint) -> task.Task[Checkpoint]:
+        self.actions += 1
+        return self.ctx.call_activity(step.function_name, input=given, retry_policy=RETRY)
 
     def _start(self, children: list[Checkpoint]) -> None:
         """Nothing waits for them, and the sweeper knows each one."""
@@ -104,7 +112,7 @@ class Driver:
         traffic, pace = step.expected_traffic(), None
         with suppress(NotConfigured):  # which the activity will report
             pace = traffic.pace()
-        if pace is None:
+        if pace is None or self.checkpoint.get("unpaced") == step.name:
             return None
         is_backlog = traffic.gives_way or (self.checkpoint.get("is_a_member", False) and traffic.bulk == 1)
         gives_way = is_backlog and not self.checkpoint.get("is_recovering")
@@ -125,8 +133,20 @@ class Driver:
             if ticket["is_booked"] and ticket["at"] <= now:
                 return ticket
             self.ctx.set_custom_status({"pacedUntil": ticket["at"]})  # tells the sweeper that this is no stall
-            yield self._timer(min(ticket["at"], now + max(FIRST_RECHECK, now - began)))
+            hint = self.ctx.wait_for_external_event(HINT)
+            timer = self._timer(min(ticket["at"], now + max(FIRST_RECHECK, now - began)))
+            yield task.when_any([hint, timer])
+            timer.cancel()
+            if not hint.cancel() and (yield from self._has_moved_on(step)):
+                self._tell_the_pacer(wish, "settle", pace=wish["pace"], held=ticket, made=0)
+                raise _MovedOn
         return None
+
+    def _has_moved_on(self, step: Step[Any]) -> Tasks[bool]:
+        """As by a cancel. The activity only reads, so that no hint can get a call past the pacer."""
+        before = self.checkpoint
+        self.checkpoint = yield self._call(step, before | {"only_reads": True})
+        return any(before.get(part) != self.checkpoint.get(part) for part in ("over", "phase", "outcomes", "unpaced"))
 
     def _tell_the_pacer(self, wish: Wish, operation: str, **facts: object) -> None:
         self.actions += 1

@@ -47,7 +47,7 @@ class Limiter:
         """Goes around each call. Raises `NotTaken` if it could not leave `within` this time."""
         calendar, wait = self._next_slot()
         if wait >= within.total_seconds():
-            raise NotTaken("The provider's rate limit leaves no room yet.", timedelta(seconds=wait))
+            raise NotTaken("The provider's rate limit leaves no room yet.")
         self._calendar = calendar
         try:
             async with asyncio.timeout(within.total_seconds()):

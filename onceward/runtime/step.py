@@ -66,6 +66,9 @@ class Step[R]:
     def expected_traffic(self) -> Traffic:
         return self.traffic
 
+    def has_calls_to_make(self, work: Work[Any]) -> bool:
+        return True
+
     def arrive(self, work: Work[Any], now: datetime, key: str) -> None:
         """The work comes to the step. It is concluded here if that needs no I/O and no wait."""
 

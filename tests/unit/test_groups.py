@@ -3,7 +3,8 @@ from datetime import timedelta
 
 import pytest
 
-from onceward import Refused, Unknown
+from onceward import NotTaken, Refused
+from onceward.ledger.context import ask
 from onceward.lowlevel import Groups, together
 
 
@@ -46,7 +47,7 @@ async def test_nothing_leaves_for_an_item_whose_time_has_run_out():
     late, other = asyncio.create_task(groups(1)), asyncio.create_task(groups(2))
     await asyncio.sleep(0)
     late.cancel()
-    with pytest.raises(Unknown):
+    with pytest.raises(NotTaken):
         await other
     room.set()
     assert (await groups(3), provider.calls) == (6, [[3]])
@@ -68,3 +69,11 @@ async def test_a_party_waits_for_its_members_but_not_for_one_that_is_stuck():
 
     await together([*map(member, (1, 2, 5)), stuck()])
     assert list(map(sorted, provider.calls)) == [[1, 2, 5], [2, 4, 10], [100]]
+
+
+async def test_an_item_that_is_short_of_time_goes_alone():
+    provider = Provider()
+    groups = Groups(provider.double, 5, patience=timedelta(seconds=4))
+    leases = {1: 30, 2: 5, 3: 30}
+    await asyncio.gather(*(ask(groups(item), "work", timedelta(seconds=left)) for item, left in leases.items()))
+    assert sorted(provider.calls) == [[1, 3], [2]]

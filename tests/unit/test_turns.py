@@ -71,3 +71,8 @@ def test_queued_and_single_calls_together_stay_inside_the_limit(arrivals):
             waiting.append((ticket["at"], wanted, ticket))
     made.sort()
     assert all(later - earlier >= 60 - 1e-6 for earlier, later in zip(made, made[65:], strict=False))
+
+
+def test_what_the_runs_of_0_2_0_booked_holds_nothing_up():
+    turns = Turns(pacing.EMPTY | {"next": NOW + 4000, "day_start": NOW - 100, "day_count": 900})
+    assert turns.ask(wish(), NOW)["at"] < NOW + 10

@@ -137,6 +137,26 @@ def test_the_daily_limit_holds_and_a_raised_one_reaches_work_that_waits(stack, d
     assert (len(posted(sandbox)), clerk.status(batch)["state"]) == (300, "done")
 
 
+def test_a_cancel_does_not_wait_for_a_turn_and_an_event_gets_none(stack, desk, sandbox, clerk, operator, send):
+    desk.configure(xero_calls_per_day="6")
+    batch = send(many(120))
+    for _ in range(10):
+        stack.pass_time(5)
+        clerk.hint(batch)
+    assert (len(posted(sandbox)), clerk.status(batch)["state"]) == (100, "running")
+    operator.call("POST", f"work/{batch}/cancel", json={"reason": "Wrong file."})
+    stack.pass_time(5)
+    assert (len(posted(sandbox)), clerk.status(batch)["phase"]) == (100, "cancelled")
+
+
+def test_many_bills_in_a_currency_that_xero_lacks_cost_one_more_call(desk, sandbox, clerk, send):
+    desk.configure(invoices_limits='{"EUR": "5000", "ZWG": "5000"}')
+    sandbox.turn(xero_calls_per_minute=60)
+    rows = [invoice(currency=currency) for currency in ("EUR", "ZWG") * 20]
+    assert clerk.wait(send(rows), "done")["details"]["counts"] == {"posted": 20, "attention": 20}
+    assert calls(sandbox) == 4
+
+
 def test_subscriptions_that_fall_due_together_stay_inside_stripe_s_rate(stack, sandbox, clerk):
     tomorrow = str(datetime.now(UTC).date() + timedelta(days=1))
     plan = {

@@ -1,6 +1,7 @@
 """A user's own effect that takes many items in a call."""
 
 import asyncio
+import time
 from datetime import timedelta
 
 import pytest
@@ -8,7 +9,7 @@ import pytest
 from onceward import Allowed, DefinitionError, Model, Pace, Refused, Run, Steps, Workflow
 from onceward.testing import Harness
 
-CALLS, PAID = [], {}
+CALLS, TIMES, PAID, BANK = [], [], {}, {}
 
 
 class Wage(Model):
@@ -27,12 +28,17 @@ wages = Workflow("wage", Wage, key=lambda wage: wage.person)
 payrolls = Workflow("payroll", Payroll)
 
 
-@wages.effect(needs=Allowed("a contract"), bulk=20, pace=lambda: Pace(provider="bank", per_minute=30))
+@wages.effect(
+    needs=Allowed("a contract"), bulk=20, pace=lambda: Pace(provider="bank", per_minute=BANK.get("limit", 30))
+)
 async def pay(due: dict[str, Wage]) -> dict[str, Transfer | Refused]:
-    CALLS.append([wage.person for wage in due.values()])
-    await asyncio.sleep(0.3)
+    CALLS.append(people := [wage.person for wage in due.values()])
+    TIMES.append(time.time())
+    await asyncio.sleep(BANK.get("seconds", 0.3))
+    if BANK.get("spoiler") in people:
+        raise Refused("One of these is malformed.")
     PAID.update({key: Transfer(id=wage.person) for key, wage in due.items() if wage.person != "p7"})
-    if "unlucky" in CALLS[-1]:
+    if "unlucky" in people:
         raise TimeoutError
     return {key: PAID.get(key, Refused("No account.")) for key, wage in due.items() if wage.person != "forgotten"}
 
@@ -61,8 +67,8 @@ def payroll(run: Run) -> Steps[str]:
 
 @pytest.fixture
 def harness():
-    CALLS.clear()
-    PAID.clear()
+    for each in (CALLS, TIMES, PAID, BANK):
+        each.clear()
     with Harness(payrolls) as running:
         yield running
 
@@ -97,6 +103,43 @@ def test_a_lost_reply_is_settled_item_by_item(harness):
     works = start_all(harness, ["first", "second", "unlucky", "p7", "last"])
     assert ["second", "unlucky", "p7", "last"] in CALLS
     assert [work.state for work in works] == ["done", "done", "done", "attention", "done"]
+
+
+@pytest.mark.parametrize("seconds", [0.3, 6, 20])
+def test_a_call_that_is_refused_whole_stops_only_its_cause_however_slow_the_provider(harness, seconds):
+    BANK.update(spoiler="p3", seconds=seconds)
+    harness.start(payrolls, {"people": 20})
+    harness.wait(minutes=30)
+    assert [item["reason"] for item in harness.client("operator").items("attention")] == ["provider_refused"] * 2
+    assert len(PAID) == 18
+
+
+def test_a_slow_pace_holds_for_children_and_delays_no_cancel(harness):
+    BANK.update(limit=1)
+    work = harness.start(payrolls, {"people": 100})
+    harness.wait(seconds=130)
+    assert [round(each - TIMES[0]) for each in TIMES] == [0, 60, 120]
+    work.cancel()
+    harness.wait(seconds=5)
+    assert [each["phase"] for each in harness.client("operator").items("work", key="p7")] == ["cancelled"]
+    harness.wait(minutes=5)
+    assert (work.state, len(TIMES)) == ("attention", 3)
+
+
+def test_an_exception_in_place_of_a_receipt_is_doubt():
+    letters = Workflow("letter", Wage)
+
+    @letters.effect(needs=Allowed("a rule"), bulk=5)
+    async def post(due: dict[str, Wage]) -> dict[str, Refused | None]:
+        return dict.fromkeys(due, TimeoutError())
+
+    @letters.orchestrator
+    def letter(run: Run) -> Steps[str]:
+        yield from run.do(post)
+        return "posted"
+
+    with Harness(letters) as harness:
+        assert harness.start(letters, {"person": "p1"}).effects == {"post": "sending"}
 
 
 def test_a_bulk_effect_of_another_shape_is_refused_at_import():

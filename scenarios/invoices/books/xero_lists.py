@@ -91,11 +91,21 @@ class XeroLists:
         body = {kind.plural: [write.document for write in writes]}
         reply = await self._api.call(method, kind.plural, {"summarizeErrors": "false"}, key, json=body)
         if reply.status != 200:
-            raise refusal(reply)
+            return await self._without_the_culprits(method, kind, writes, refusal(reply))
         answered = list(zip(writes, reply.json()[kind.plural], strict=True))
         if len(writes) > 1 and not all(_has_failed(each) or _is_of(each, write, kind) for write, each in answered):
             raise Unknown("Xero's reply is not in the order of the request.")
         return [Refused(errors_in([each])) if _has_failed(each) else each for _, each in answered]
+
+    async def _without_the_culprits(
+        self, method: str, kind: Kind, writes: list[_Write], failure: Refused | Unknown
+    ) -> list[Json | Refused]:
+        """A currency that Xero doesn't know spoils the whole call. Halving would take two calls for each such bill."""
+        others = [write for write in writes if f'"{write.document.get("CurrencyCode")}"' not in failure.cause]
+        if isinstance(failure, Unknown) or len(others) == len(writes):
+            raise failure
+        answers = iter(await self._write_all(method, kind, others) if others else [])
+        return [next(answers) if write in others else failure for write in writes]
 
 
 def _size(write: _Write) -> int:
