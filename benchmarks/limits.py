@@ -1,5 +1,6 @@
 """Backlogs under the providers' real limits, with the default settings."""
 
+import logging
 import tempfile
 import time
 from datetime import UTC, datetime, timedelta
@@ -42,6 +43,7 @@ def xero() -> Json:
 def stripe() -> Json:
     """In virtual time, so that they can all fall due at one midnight."""
     app = load(BUNDLED)
+    logging.getLogger("onceward").setLevel(logging.WARNING)
     with VirtualStack(app.workflows, app.kits, only_the_sweeper=True) as stack:
         clerk, tomorrow = stack.client("clerk", "subscriptions.submit"), datetime.now(UTC).date() + timedelta(days=1)
         plan = {"amount": "9.00", "currency": "EUR", "interval": "month", "paymentMethod": "pm_card_visa"}
