@@ -25,7 +25,7 @@ class _Essentials(_Foreign):
     alert_rule: str | None = None
     monitor_condition: str
     description: str | None = None
-    targets: list[str] = Field([], alias="alertTargetIDs")
+    targets: list[str] | None = Field(None, alias="alertTargetIDs")
 
 
 class _Context(_Foreign):
@@ -42,42 +42,47 @@ class AzureMonitorAlert(_Foreign):
     data: _Data
 
     def firing(self) -> list[Alert]:
+        return self._alerts("Fired")
+
+    def resolved(self) -> list[Alert]:
+        return self._alerts("Resolved")
+
+    def _alerts(self, condition: str) -> list[Alert]:
         alert, context = self.data.essentials, self.data.alert_context or _Context()
         # A log or Prometheus alert's target is its workspace, so its rule names the app in a property or a label.
         named = (context.labels or {}) | (self.data.custom_properties or {})
-        app = named.get("app") or next(iter(alert.targets), "")
-        fired = alert.monitor_condition == "Fired"
-        return [_alert(alert.alert_rule, str(app), alert.description, digest(alert.alert_id))] if fired else []
+        app = named.get("app") or next(iter(alert.targets or []), "")
+        found = _alert(alert.alert_rule, str(app), alert.description, digest(alert.alert_id))
+        return [found] if alert.monitor_condition == condition else []
 
 
-class _Firing(_Foreign):
+class _Grouped(_Foreign):
     status: str
     labels: dict[str, str]
     annotations: dict[str, str] = {}
     starts_at: str
 
+    def as_ours(self) -> Alert:
+        description = self.annotations.get("description") or self.annotations.get("summary")
+        occurrence = digest(self.labels, self.starts_at)
+        return _alert(self.labels.get("alertname"), self.labels.get("app", ""), description, occurrence)
+
 
 class AlertmanagerGroup(_Foreign):
-    alerts: Annotated[list[_Firing], Field(max_length=200)]
+    alerts: Annotated[list[_Grouped], Field(max_length=200)]
     truncated_alerts: int = 0
 
     def firing(self) -> list[Alert]:
         """Alerts that Alertmanager left out become one about no app, which goes to a person."""
-        alerts = [
-            _alert(
-                alert.labels.get("alertname"),
-                alert.labels.get("app", ""),
-                alert.annotations.get("description") or alert.annotations.get("summary"),
-                digest(alert.labels, alert.starts_at),
-            )
-            for alert in self.alerts
-            if alert.status == "firing"
-        ]
+        alerts = [alert.as_ours() for alert in self.alerts if alert.status == "firing"]
         if self.truncated_alerts:
             name = f"Alertmanager left out {self.truncated_alerts} alerts"
             shown = digest([(alert.labels, alert.starts_at) for alert in self.alerts])
             alerts.append(_alert(name, "", "Its max_alerts cut this group short.", shown))
         return alerts
+
+    def resolved(self) -> list[Alert]:
+        return [alert.as_ours() for alert in self.alerts if alert.status == "resolved"]
 
 
 def _alert(name: str | None, app: str, description: str | None, occurrence: str) -> Alert:

@@ -4,8 +4,20 @@ from collections.abc import Mapping
 from datetime import datetime, timedelta
 from enum import Enum, auto
 
-from onceward import Model, NotTaken, Refused, Unknown, Workflow
-from onceward.lowlevel import Doubt, Resolution, Submission, Watermark, Work, approvals, attention, digest, next_backoff
+from onceward import Model, NotTaken, Refused, Unknown, Withdrawn, Workflow
+from onceward.lowlevel import (
+    Doubt,
+    Interruption,
+    Person,
+    Resolution,
+    Submission,
+    Watermark,
+    Work,
+    approvals,
+    attention,
+    digest,
+    next_backoff,
+)
 from scenarios.incidents.alerts import Alert
 from scenarios.incidents.phases import IncidentPhase as Phase
 from scenarios.incidents.policy import Action, AppState, Nothing, Policy, Suggestion, objection
@@ -67,9 +79,20 @@ def app_named(alert: Alert, policies: Mapping[str, Policy]) -> str | None:
     return next((name for name, policy in policies.items() if alert.app.lower() in (name, policy.id.lower())), None)
 
 
+def id_of(alert: Alert, policies: Mapping[str, Policy], input_id: str = "") -> str:
+    return incidents.id(app_named(alert, policies) or alert.app, alert.name, alert.occurrence or input_id)
+
+
+def withdraw(work: Incident, now: datetime, *, by: Person) -> None:
+    """Its alert has resolved. A remediation that may have begun is still followed to its end, and verified."""
+    has_begun = TOOL in work.effects and not work.has(TOOL, Watermark.NOT_SENT, Watermark.REFUSED)
+    if not (has_begun or work.finished_at or (work.progress and work.progress.is_interrupted)):
+        reason = "The alert has resolved."
+        incidents.interrupt(work, now, interruption=Interruption(code=Withdrawn.code, by=by, reason=reason))
+
+
 def admit(alert: Alert, policies: Mapping[str, Policy], request: Submission) -> Incident:
-    app = app_named(alert, policies)
-    work_id = incidents.id(app or alert.app, alert.name, alert.occurrence or request.input_id)
+    app, work_id = app_named(alert, policies), id_of(alert, policies, request.input_id)
     title = f"{alert.name} on {app or alert.app.rpartition('/')[2] or 'an unnamed app'}"
     work = incidents.new(work_id, title, IncidentData(alert=alert, app=app), Phase.COLLECTING, request)
     incidents.begin(work, request.at)

@@ -1,4 +1,5 @@
 import json
+from functools import partial
 from pathlib import Path
 from typing import Literal
 
@@ -12,6 +13,7 @@ from onceward.api import (
     WorkId,
     accepted,
     admit,
+    change_and_wake,
     claim,
     current_caller,
     operable,
@@ -46,6 +48,9 @@ async def receive_alerts(body: AzureMonitorAlert | AlertmanagerGroup) -> Listing
     for alert in body.firing():
         request = Submission(input_id=digest(alert.occurrence)[:32], by=caller.person, at=utcnow())
         admitted.append(Summary.of(await admit(flow.admit(alert, policies, request))))
+    for alert in body.resolved():
+        if record := await services().ledger.find(flow.id_of(alert, policies), incidents.record):
+            await change_and_wake(record, partial(flow.withdraw, by=caller.person))
     return Listing(items=admitted)
 
 

@@ -62,3 +62,31 @@ def test_an_outage_of_arm_or_the_model_needs_no_person(sandbox, approver, incide
     incident.wait("verified")
     assert [outage.hits for outage in outages] == [4, 4]
     assert len(incident.calls()) == 1
+
+
+def alert(monitor, app, status):
+    grouped = {"status": status, "labels": {"alertname": "Latency", "app": app}, "startsAt": "2027-01-04T08:00:00Z"}
+    return monitor.call("POST", "webhooks/alerts", json={"version": "4", "alerts": [grouped]})["items"]
+
+
+def test_an_alert_that_resolves_withdraws_its_proposal(stack, sandbox, clerk, approver):
+    (work,) = alert(clerk, APPS[0], "firing")
+    proposal = clerk.wait(work["workId"], "waiting")["approval"]
+    assert alert(clerk, APPS[0], "resolved") == alert(clerk, APPS[0], "resolved") == []
+    assert refused(approver.decide, proposal).status == 409
+    stack.pass_time(DAY)
+    assert (clerk.status(work["workId"])["phase"], sandbox.log("tool")) == ("withdrawn", [])
+
+
+def test_a_remediation_that_has_run_is_still_verified_once_its_alert_resolves(sandbox, clerk, approver):
+    (work,) = alert(clerk, APPS[0], "firing")
+    approver.decide(clerk.wait(work["workId"], "waiting")["approval"])
+    clerk.wait(work["workId"], "verifying")
+    alert(clerk, APPS[0], "resolved")
+    assert (clerk.wait(work["workId"], "done", seconds=DAY)["phase"], len(sandbox.log("tool"))) == ("verified", 1)
+
+
+def test_an_alert_with_no_rule_and_no_targets_goes_to_a_person(clerk):
+    essentials = {"alertId": "/alerts/b1", "alertRule": None, "monitorCondition": "Fired", "alertTargetIDs": None}
+    (work,) = clerk.call("POST", "webhooks/alerts", json={"data": {"essentials": essentials}})["items"]
+    assert clerk.wait(work["workId"], "attention")["attention"]["reason"] == "outside_policy"
