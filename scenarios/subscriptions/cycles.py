@@ -7,6 +7,7 @@ from scenarios.subscriptions.phases import SubscriptionPhase as Phase
 from scenarios.subscriptions.subscription import (
     Attempt,
     Cycle,
+    Dispute,
     Intent,
     Payment,
     Plan,
@@ -18,6 +19,8 @@ from scenarios.subscriptions.subscription import (
 )
 
 REMINDER = "payment.declined"
+SUCCEEDED = "payment.succeeded"
+DISPUTED = "payment.disputed"
 PAST_DUE = "subscription.past_due"
 MAX_ATTEMPTS = 100
 
@@ -29,7 +32,7 @@ def _cycle(work_id: str, plan: Plan, number: int) -> Cycle:
 
 def admit(plan: Plan, request: Submission) -> Subscription:
     work_id = subscriptions.id(plan.customer, request.input_id)
-    data = SubscriptionData(plan=plan, cycle=_cycle(work_id, plan, plan.schedule.first(request.at)))
+    data = SubscriptionData(plan=plan, cycle=_cycle(work_id, plan, plan.first_cycle(request.at)))
     title = f"{plan.customer}, {plan.amount} {plan.currency} every {plan.interval}"
     work = subscriptions.new(work_id, title, data, Phase.SCHEDULED, request)
     work.resume_at(max(data.cycle.due, request.at))
@@ -65,6 +68,8 @@ def close(work: Subscription, now: datetime, intent: Intent) -> None:
     work.note("paid", now, key=data.cycle.key)
     attention.clear(work, now)
     _drop_reminders(work)
+    paid = {"customer": plan.customer, "cycleId": data.cycle.id, "amount": str(amount), "currency": intent.currency}
+    work.notify(SUCCEEDED, data.cycle.id, now, **paid)
     if data.cancelled_at:
         end(work, now)
     elif data.paid == plan.cycles:
@@ -109,6 +114,18 @@ def hear(work: Subscription, now: datetime) -> None:
     """A webhook prompts a read of the provider. What it says is not used."""
     if not work.finished_at and work.phase != Phase.SCHEDULED:
         work.wake(now)
+
+
+def record_dispute(work: Subscription, now: datetime, *, dispute: Dispute) -> None:
+    """Events come in any order, so only a later one changes the status."""
+    known = work.data.disputes.get(dispute.id)
+    if known and known.as_of > dispute.as_of:
+        return
+    work.data.disputes[dispute.id] = dispute
+    if not known or known.status != dispute.status:
+        work.note("disputed", now, reference=dispute.id, note=f"Stripe has it as {dispute.status}.")
+        facts = {"customer": work.data.plan.customer, "cycleId": dispute.cycle_id, "dispute": dispute.id}
+        work.notify(DISPUTED, f"{dispute.id}.{dispute.status}", now, status=dispute.status, **facts)
 
 
 def _drop_reminders(work: Subscription) -> None:

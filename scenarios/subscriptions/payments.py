@@ -152,7 +152,14 @@ def _remind(work: Subscription, now: datetime) -> None:
     if not data.cancelled_at and not attempt.reminded:
         attempt.reminded = True
         facts = {"customer": data.plan.customer, "cycleId": data.cycle.id, "attempt": attempt.number}
-        work.notify(cycles.REMINDER, f"{data.cycle.id}.{attempt.number}", now, intent=attempt.intent, **facts)
+        work.notify(
+            cycles.REMINDER,
+            f"{data.cycle.id}.{attempt.number}",
+            now,
+            intent=attempt.intent,
+            cause=attempt.cause,
+            **facts,
+        )
 
 
 def _set_back(work: Subscription, now: datetime, *, refused: bool) -> None:

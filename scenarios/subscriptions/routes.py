@@ -20,11 +20,24 @@ from onceward.api import (
     current_engine,
     operable,
 )
-from onceward.lowlevel import ID_PATTERN, AnyWork, Json, Message, Verb, digest, dispatch, services
+from onceward.lowlevel import (
+    ID_PATTERN,
+    AnyWork,
+    Json,
+    Message,
+    Unanswered,
+    Unavailable,
+    Verb,
+    admission,
+    digest,
+    dispatch,
+    services,
+    utcnow,
+)
 from scenarios.subscriptions import cycles
 from scenarios.subscriptions.providers import stripe
 from scenarios.subscriptions.settings import BillingSettings
-from scenarios.subscriptions.subscription import PaymentMethod, Plan, subscriptions
+from scenarios.subscriptions.subscription import Dispute, PaymentMethod, Plan, subscriptions
 
 router = APIRouter(tags=["subscriptions"])
 signed = APIRouter(tags=["webhooks"])
@@ -41,8 +54,16 @@ async def subscribe(plan: Plan, key: IdempotencyKey, response: Response) -> Summ
     current_caller.get().require(subscriptions.scenario, Verb.SUBMIT)
     subscriptions.require_settings()
     plan.require_interval(BillingSettings.get().shortest_interval)
+    if (unmade := plan.unmade_choice(utcnow())) and not await _was_admitted(plan, key):
+        raise unmade
     request = await claim(subscriptions.scenario, key, digest(plan.as_json()))
     return accepted(await admit(cycles.admit(plan, request)), response)
+
+
+async def _was_admitted(plan: Plan, key: str) -> bool:
+    """A repeat may come days after its anchor."""
+    input_id = admission.input_id_of(subscriptions.scenario, current_caller.get().person.id, key)
+    return await services().ledger.find(subscriptions.id(plan.customer, input_id), subscriptions.record) is not None
 
 
 @router.post("/subscriptions/{workId}/cancel", status_code=202)
@@ -66,7 +87,9 @@ async def details(work: AnyWork) -> Json:
     data = dict(work.data)
     current = data.pop("cycle")
     closed = await services().ledger.attachments(work.id, "cycle", limit=CYCLES_SHOWN) if data["paid"] else []
-    return data | {"cycles": [current, *(cycle for cycle in closed if cycle["number"] < current["number"])]}
+    shown = [current, *(cycle for cycle in closed if cycle["number"] < current["number"])]
+    disputes = {dispute["cycleId"]: {"dispute": dispute} for dispute in data.get("disputes", {}).values()}
+    return data | {"cycles": [cycle | disputes.get(cycle["id"], {}) for cycle in shown]}
 
 
 @signed.post("/webhooks/stripe", status_code=204)
@@ -74,14 +97,29 @@ async def stripe_event(request: Request) -> None:
     """Needs `Stripe-Signature`. An event about anything but one of this app's payments is ignored."""
     event = stripe().event(await request.body(), request.headers.get("stripe-signature", ""))
     subject = event.get("data", {}).get("object", {})
-    work_id = str((subject.get("metadata") or {}).get("onceward_work"))
+    if event["type"].startswith("charge.dispute."):
+        dispute = await _dispute_in(event)
+        work_id, follow = dispute.cycle_id.partition(".")[0], partial(cycles.record_dispute, dispute=dispute)
+    else:
+        work_id, follow = str((subject.get("metadata") or {}).get("onceward_work")), partial(cycles.hear)
     if re.fullmatch(ID_PATTERN, work_id) and work_id.startswith(f"{subscriptions.name}-"):
         await services().inbox.receive(
             work_id,
-            Message("stripe", event["id"], {"type": event["type"], "object": subject.get("id")}, cycles.hear),
+            Message("stripe", event["id"], {"type": event["type"], "object": subject.get("id")}, follow),
             partial(services().ledger.find, work_id, subscriptions.record),
             partial(dispatch.wake, current_engine.get()),
         )
+
+
+async def _dispute_in(event: Json) -> Dispute:
+    """A dispute has no metadata of ours, so its payment is read."""
+    subject = event["data"]["object"]
+    try:
+        cycle_id = subject.get("payment_intent") and await stripe().cycle_of(subject["payment_intent"])
+    except Unanswered:
+        raise Unavailable("Stripe could not be asked which payment this is. Send the event again.") from None
+    facts = {"status": subject["status"], "reason": subject.get("reason"), "as_of": event.get("created", 0)}
+    return Dispute(id=subject["id"], cycle_id=cycle_id or "", **facts)
 
 
 ROUTES = Routes(router, signed, templates=Path(__file__).with_name("templates"), details={"subscription": details})

@@ -2,8 +2,8 @@
 
 import re
 from bisect import bisect_right
-from dataclasses import dataclass
-from datetime import UTC, date, datetime, time, timedelta
+from dataclasses import dataclass, replace
+from datetime import UTC, date, datetime, time, timedelta, tzinfo
 
 from dateutil.relativedelta import relativedelta
 
@@ -23,17 +23,22 @@ _UNITS = {
 class Schedule:
     anchor: date
     interval: str
+    zone: tzinfo = UTC
 
     def due(self, number: int) -> datetime:
-        """Cycle 0 is due at midnight UTC on the anchor date."""
-        period = _NAMED.get(self.interval, self.interval)
-        return datetime.combine(self.anchor, time(), UTC) + _UNITS[period[-1]] * (
-            int(re.sub(r"\D", "", period)) * number
-        )
+        """Cycle 0 is due at midnight on the anchor date. Days follow the zone's calendar; hours are elapsed time."""
+        period, start = _NAMED.get(self.interval, self.interval), datetime.combine(self.anchor, time(), self.zone)
+        later = _UNITS[period[-1]] * (int(re.sub(r"\D", "", period)) * number)
+        return start.astimezone(UTC) + later if "T" in period else (start + later).astimezone(UTC)
 
     @property
     def length(self) -> timedelta:
-        return self.due(1) - self.due(0)
+        """Whatever the clocks do meanwhile."""
+        plain = replace(self, zone=UTC)
+        return plain.due(1) - plain.due(0)
+
+    def day_of(self, moment: datetime) -> date:
+        return moment.astimezone(self.zone).date()
 
     def current(self, now: datetime) -> int:
         """The cycle whose period holds `now`; -1 before the anchor."""
@@ -43,9 +48,9 @@ class Schedule:
         return bisect_right(range(bound), now, key=self.due) - 1
 
     def first(self, now: datetime) -> int:
-        """The first cycle due today or later. A start in the past charges nothing for the past."""
+        """The first cycle due today or later."""
         current = self.current(now)
-        return current if current >= 0 and self.due(current).date() == now.date() else current + 1
+        return current if current >= 0 and self.day_of(self.due(current)) == self.day_of(now) else current + 1
 
     def after(self, number: int, now: datetime) -> int:
         """Periods that began and ended while a cycle was open are skipped. The one that is running is charged."""

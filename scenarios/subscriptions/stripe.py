@@ -80,6 +80,11 @@ class Stripe:
         intent = await self.read(intent_id)
         return Sent(intent.as_json()) if intent.state is Payment.PAID else Absent()
 
+    async def cycle_of(self, intent_id: str) -> str | None:
+        """None for a payment that this app didn't make."""
+        found = await self._ask(self._intents.retrieve_async(intent_id))
+        return None if isinstance(found, Refused) else found.cycle_id
+
     async def ping(self) -> None:
         """Asking for an intent that doesn't exist is refused only once the key has been accepted."""
         await self._ask(self._intents.retrieve_async("pi_onceward_doctor"))
@@ -161,4 +166,5 @@ def _intent(found: Json) -> Intent:
         currency=found["currency"].upper(),
         charge=charge["id"] if isinstance(charge, dict) else charge,
         cause=failure.get("decline_code") or failure.get("code"),
+        cycle_id=(found.get("metadata") or {}).get("onceward_cycle"),
     )

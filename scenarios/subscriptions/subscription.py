@@ -1,14 +1,15 @@
 """A subscription's record: its plan, its open cycle and that cycle's attempts."""
 
-from datetime import date, datetime, timedelta
+from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
 from enum import StrEnum
-from typing import Annotated, Self
+from typing import Annotated, Literal, Self
+from zoneinfo import ZoneInfo
 
 from pydantic import Field, model_validator
 
 from onceward import Model
-from onceward.lowlevel import Invalid, StateMachine, Verb, Work
+from onceward.lowlevel import Invalid, StateMachine, Verb, Work, optional
 from scenarios.shared.money import Currency, decimals, exact
 from scenarios.subscriptions.schedule import INTERVAL, Schedule
 from scenarios.subscriptions.settings import BillingSettings, StripeSettings
@@ -37,6 +38,12 @@ class Plan(Model):
     interval: Annotated[str, Field(pattern=INTERVAL, description="day, week, month, year, or such as P3M")]
     anchor: Annotated[date, Field(ge=date(1970, 1, 1), lt=date(2200, 1, 1))]
     cycles: Annotated[int | None, Field(ge=1, le=10**6, description="Ends after this many payments")] = None
+    time_zone: Annotated[ZoneInfo | None, Field(description="Whose midnight cycles fall due at. Default: UTC")] = (
+        optional(None)
+    )
+    running_period: Annotated[
+        Literal["charge", "skip"] | None, Field(description="What to do with a period that began before today")
+    ] = optional(None)
 
     @model_validator(mode="after")
     def _chargeable(self) -> Self:
@@ -51,13 +58,29 @@ class Plan(Model):
         if self.schedule.length < shortest:
             raise Invalid(f"The interval must be at least {shortest}.", field="interval")
 
+    def first_cycle(self, now: datetime) -> int:
+        return max(0, self.schedule.current(now)) if self.running_period == "charge" else self.schedule.first(now)
+
+    def unmade_choice(self, now: datetime) -> Invalid | None:
+        """Whether the customer owes a period that began before today is not for us to guess."""
+        schedule, running = self.schedule, self.schedule.current(now)
+        if self.running_period or running < 0 or running == schedule.first(now):
+            return None
+        began, ends = (schedule.day_of(schedule.due(number)) for number in (running, running + 1))
+        return Invalid(
+            f"The period from {began} to {ends} is already running, since today is {schedule.day_of(now)} in"
+            f' {schedule.zone}. Set runningPeriod to "charge" to charge it in full now, or to "skip" to charge nothing'
+            f" until {ends}. If the customer's date differs, give their timeZone.",
+            field="runningPeriod",
+        )
+
     @property
     def minor_units(self) -> int:
         return int(self.amount * _scale(self.currency))
 
     @property
     def schedule(self) -> Schedule:
-        return Schedule(self.anchor, self.interval)
+        return Schedule(self.anchor, self.interval, self.time_zone or UTC)
 
 
 class Payment(StrEnum):
@@ -79,6 +102,8 @@ class Intent(Model):
     currency: str = ""
     charge: str | None = None
     cause: str | None = None
+    cycle_id: str | None = optional(None)
+    """From its metadata, if this app made it."""
 
 
 class Attempt(Model):
@@ -117,11 +142,23 @@ class Cycle(Model):
         return self.attempts[-1]
 
 
+class Dispute(Model):
+    """The customer's bank has taken a payment back, or may. A returned debit comes as one too."""
+
+    id: str
+    cycle_id: str
+    status: str
+    reason: str | None = None
+    as_of: int = 0
+    """When Stripe made the event that says so."""
+
+
 class SubscriptionData(Model):
     plan: Plan
     cycle: Cycle
     paid: int = 0
     cancelled_at: datetime | None = None
+    disputes: dict[str, Dispute] = optional({})
 
 
 type Subscription = Work[SubscriptionData]

@@ -88,7 +88,7 @@ def test_another_amount_is_for_a_person(wrong):
 def test_a_decline_reminds_once_and_a_late_payment_takes_the_reminder_back():
     work = observe(observe(collecting(), DECLINED), DECLINED)
     assert (work.phase, notices(work)) == ("retrying", ["payment.declined"])
-    assert (observe(work, PAID).data.paid, notices(work)) == (1, [])
+    assert (observe(work, PAID).data.paid, notices(work)) == (1, ["payment.succeeded"])
 
 
 def test_a_new_attempt_waits_for_its_time_and_for_the_last_intent_to_be_cancelled():

@@ -1,4 +1,5 @@
 from datetime import UTC, date, datetime, timedelta
+from zoneinfo import ZoneInfo
 
 import pytest
 from hypothesis import given
@@ -50,3 +51,15 @@ def test_stripes_exceptions_to_iso_4217(amount, currency, units):
 def test_an_amount_that_stripe_cannot_charge_exactly_is_refused(amount, currency):
     with pytest.raises(ValidationError):
         plan(amount, currency)
+
+
+@given(
+    st.sampled_from(["America/Havana", "America/Los_Angeles", "Australia/Lord_Howe", "Pacific/Kiritimati"]),
+    st.sampled_from(["day", "month", "PT1H"]),
+    MOMENTS,
+)
+def test_in_any_zone_each_moment_is_in_exactly_one_period(zone, interval, now):
+    schedule = Schedule(date(2019, 3, 10), interval, ZoneInfo(zone))
+    number = schedule.current(now)
+    assert schedule.due(number - 1) < schedule.due(number) <= now < schedule.due(number + 1)
+    assert interval == "PT1H" or schedule.due(number).astimezone(schedule.zone).hour in (0, 1)

@@ -11,6 +11,7 @@ _NEW_CARD = "pm_card_mastercard"
 
 def _subscribe(method: str, actor: Actor) -> None:
     plan = {"amount": "5", "currency": "EUR", "interval": "year", "anchor": str(datetime.now(UTC).date()), "cycles": 1}
+    plan["runningPeriod"] = "charge"  # the request may not get through today
     work_id = actor.start("subscriptions", plan | {"customer": f"cus_{actor.tag}", "paymentMethod": method})
     if method != "pm_card_visa":
         actor.until(lambda: actor.sandbox.log("notification", customer=f"cus_{actor.tag}"))
