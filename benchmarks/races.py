@@ -194,6 +194,9 @@ def _recovery(side: Side) -> float:
         stuck = stack.sandbox.fault("swallow", when="before", method="PUT", path="/xero/", times=10**6)
         submit_all(stack, items)
         stuck.wait()
+        time.sleep(
+            2
+        )  # a request that the sandbox read only after the kill would get through, and plain would repeat it
         killed = time.time()
         stack.kill_host()
         stuck.release()

@@ -10,7 +10,10 @@ from fastapi.routing import APIRoute
 from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from onceward.domain.people import Caller
 from onceward.domain.problems import Forbidden, TooLarge, Unauthenticated
+from onceward.ledger import sessions
+from onceward.runtime.services import services
 from onceward.web import problems
 from onceward.web.console.render import ROOT, render
 from onceward.web.console.session import COOKIE, SIGN_IN
@@ -62,15 +65,21 @@ def _is_console(request: Request) -> bool:
     return f"{request.scope['path']}/".startswith(f"{ROOT}/")
 
 
-async def _authenticate(request: Request) -> None:
+async def _caller_of(request: Request) -> Caller:
     scheme, _, token = request.headers.get("authorization", "").partition(" ")
     if _is_console(request) and not token:
         # The cookie counts only here, where each form is checked against it.
-        token = request.cookies.get(COOKIE, "")
-        current_session.set(token)
-    elif scheme.lower() != "bearer" or not token:
+        current_session.set(cookie := request.cookies.get(COOKIE, ""))
+        if caller := await sessions.find(services().ledger, cookie):
+            return caller
+        raise Unauthenticated("Your session has ended, so nothing was done. Sign in again.")
+    if scheme.lower() != "bearer" or not token:
         raise Unauthenticated("Send an access token in the Authorization header, as Bearer.")
-    caller = await issuer().caller(token.strip())
+    return await issuer().caller(token.strip())
+
+
+async def _authenticate(request: Request) -> None:
+    caller = await _caller_of(request)
     if not current_registry.get().visible(caller):
         raise Forbidden("The token carries none of this app's roles.")
     current_caller.set(caller)

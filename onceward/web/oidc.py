@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from datetime import UTC, datetime
 from typing import Any
 
 import jwt
@@ -119,6 +120,11 @@ class Issuer:
         except ValueError:
             pass
         raise Unavailable("The token issuer doesn't answer.")
+
+
+def expiry_of(token: str) -> datetime:
+    """Of a token that `Issuer.caller` has accepted."""
+    return datetime.fromtimestamp(int(jwt.decode(token, options={"verify_signature": False})["exp"]), UTC)
 
 
 @per_worker

@@ -110,6 +110,17 @@ def test_a_session_does_not_pass_for_a_sign_in_under_way(stack, page, sign_in):
     expect(page.get_by_text("was not started in this browser")).to_be_visible()
 
 
+def test_a_cookie_is_no_token_and_is_worth_nothing_after_signing_out(stack, page, sign_in):
+    sign_in("Approver")
+    (cookie,) = page.context.cookies()
+    with httpx.Client(base_url=f"{stack.url}/api/", cookies={cookie["name"]: cookie["value"]}, trust_env=False) as copy:
+        assert copy.get("console").status_code == 200
+        assert copy.get("work", headers={"Authorization": f"Bearer {cookie['value']}"}).status_code == 401
+        page.get_by_role("button", name="Sign out").click()
+        expect(page.get_by_text("You have signed out")).to_be_visible()
+        assert "/sign-in" in copy.get("console").headers["Location"]
+
+
 def test_an_operator_finds_work_and_is_offered_only_safe_resolutions(page, sign_in, sandbox, clerk, approver):
     number = unique("PO-")
     work_id = clerk.start("orders", {"number": number, "item": "Desk", "quantity": 1})["workId"]

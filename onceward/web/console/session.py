@@ -1,4 +1,4 @@
-"""Sign-in by authorization code with PKCE. The session is the access token, in a cookie that scripts can't read."""
+"""Sign-in by authorization code with PKCE. The session is kept in the ledger, for as long as its token lasts."""
 
 import base64
 import hashlib
@@ -10,16 +10,17 @@ from fastapi import APIRouter, Depends, Form, Request, Response
 from fastapi.responses import RedirectResponse
 
 from onceward.domain.problems import Forbidden, Unauthenticated
+from onceward.ledger import sessions
 from onceward.runtime.core_settings import ConsoleSettings
+from onceward.runtime.services import services
 from onceward.runtime.settings import is_loopback
 from onceward.web.console.render import ROOT, csrf_token, render
-from onceward.web.oidc import issuer
+from onceward.web.oidc import expiry_of, issuer
 
 # One cookie serves the sign-in and then the session, since the Functions adapter keeps only one Set-Cookie.
 # The host percent-encodes a cookie's value and nothing decodes it, so it holds only letters, digits and `-_.`.
 COOKIE = "onceward"
 SIGN_IN = (f"{ROOT}/sign-in", f"{ROOT}/callback", f"{ROOT}/signed-out")
-_COOKIE_LIMIT = 4000
 
 router = APIRouter(prefix="/console")
 
@@ -63,20 +64,18 @@ async def sign_in(request: Request, then: str = ROOT) -> Response:
 async def callback(request: Request, state: str = "", code: str = "", error: str = "") -> Response:
     expected, _, verifier = request.cookies.get(COOKIE, "").partition(".")
     nonce, _, then = state.partition(".")
-    signing_in = verifier and "." not in verifier  # a session's token has two dots, and a first part that all share
-    if not (signing_in and secrets.compare_digest(nonce.encode(), expected.encode())):
+    if not (verifier and secrets.compare_digest(nonce.encode(), expected.encode())):
         raise Unauthenticated("This sign-in was not started in this browser.")
     if error:
         raise Unauthenticated(f"The issuer refused the sign-in: {error[:100]}.")
     token = await issuer().redeem(ConsoleSettings.get(), code, verifier, _callback_url(request))
-    await issuer().caller(token)  # a token that the gate would refuse must not loop back to sign-in
-    if len(token) > _COOKIE_LIMIT:
-        raise Unauthenticated("The access token is too large for a cookie. Leave group claims out of it.")
-    return _redirect(request, then if then.startswith(ROOT) and not then.startswith(SIGN_IN) else ROOT, token)
+    cookie = await sessions.begin(services().ledger, await issuer().caller(token), expiry_of(token))
+    return _redirect(request, then if then.startswith(ROOT) and not then.startswith(SIGN_IN) else ROOT, cookie)
 
 
 @router.post("/sign-out", dependencies=FROM_OUR_FORM)
 async def sign_out(request: Request) -> Response:
+    await sessions.end(services().ledger, request.cookies.get(COOKIE, ""))
     return _redirect(request, f"{ROOT}/signed-out", "none")
 
 
