@@ -1,5 +1,6 @@
 """The model adapter against llama.cpp with a very small model. This tests the protocol, not judgement."""
 
+import os
 from contextlib import aclosing
 
 import pytest
@@ -27,7 +28,8 @@ pytestmark = pytest.mark.skipif(not CONVERTER.exists(), reason="the GGUF convert
 def server(tmp_path_factory):
     def convert(folder):
         python = pip("gguf", "gguf", "huggingface_hub") / "python"
-        run(python, "-c", DOWNLOAD, folder)
+        # A mirror may ask for a timeout of decades, which the client's selector can't take.
+        run(python, "-c", DOWNLOAD, folder, env=os.environ | {"HF_HUB_ETAG_TIMEOUT": "600"})
         run(python, CONVERTER, folder, folder / "model.gguf")
 
     model, port = installed("smollm", convert) / "model.gguf", free_port()
