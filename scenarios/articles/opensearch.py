@@ -7,6 +7,7 @@ tombstone document, which the alias filters out.
 import hashlib
 import logging
 from collections.abc import Awaitable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -17,21 +18,13 @@ from pydantic import ValidationError
 from onceward import NotTaken, Refused, Unknown
 from onceward.http import undecided
 from onceward.lowlevel import Answer, Contract, Finding, Groups, Json, Sent, Untraceable
+from scenarios.articles import mappings
 from scenarios.articles.article import Notice, Snapshot
 from scenarios.articles.settings import SearchSettings
 
 logging.getLogger("opensearch").setLevel(logging.ERROR)  # at INFO it logs every request
 
 _IN_A_CALL = 1000
-_MAPPINGS = {
-    "properties": {
-        "id": {"type": "keyword"},
-        "generation": {"type": "long"},
-        "revision": {"type": "long"},
-        "deleted": {"type": "boolean"},
-        "content": {"properties": {"title": {"type": "text"}, "body": {"type": "text"}}},
-    }
-}
 
 
 def document_id(article_id: str) -> str:
@@ -45,7 +38,7 @@ class SearchIndex:
         self._client = AsyncOpenSearch(
             settings.url, http_auth=login, max_retries=0, timeout=settings.timeout.total_seconds()
         )
-        self._alias = settings.alias
+        self._alias, self._own_mapping = settings.alias, settings.content_mapping
         self._writes = {again: Groups(partial(self._write_all, again=again), _IN_A_CALL) for again in (False, True)}
         self.contract = Contract(settings.timeout, "Look for the article in the index.", fenced=True, harmless=True)
 
@@ -68,15 +61,17 @@ class SearchIndex:
 
     async def _write_all(self, snapshots: list[Snapshot], *, again: bool) -> list[Answer]:
         """An answer for each, since `_bulk` says 200 whatever became of them."""
-        lines: list[Json] = []
-        for snapshot in snapshots:
-            fence = {"version": snapshot.version, "version_type": "external_gte" if again else "external"}
-            lines.append({"index": {"_id": document_id(snapshot.id), **fence}})
-            lines.append(dict(snapshot) | ({"content": None} if snapshot.deleted else {}))
-        results = await self._bulk(lines)
+        results = await self._bulk(snapshots, again)
         if any(result["status"] == 404 for result in results):
             await self._create()
-            results = await self._bulk(lines)
+            results = await self._bulk(snapshots, again)
+        misfits = [place for place, result in enumerate(results) if _does_not_fit(result)]
+        if misfits and not self._own_mapping:
+            await self._relax()
+            for place, result in zip(
+                misfits, await self._bulk([snapshots[each] for each in misfits], again), strict=True
+            ):
+                results[place] = result
         conflicts = [
             snapshot.id for snapshot, result in zip(snapshots, results, strict=True) if result["status"] == 409
         ]
@@ -89,16 +84,29 @@ class SearchIndex:
     def writing(self, snapshot: Snapshot) -> _Write:
         return _Write(self, snapshot, self.contract)
 
-    async def _bulk(self, lines: list[Json]) -> list[Json]:
+    async def _bulk(self, snapshots: list[Snapshot], again: bool) -> list[Json]:
+        lines: list[Json] = []
+        for snapshot in snapshots:
+            fence = {"version": snapshot.version, "version_type": "external_gte" if again else "external"}
+            lines.append({"index": {"_id": document_id(snapshot.id), **fence}})
+            lines.append(dict(snapshot) | ({"content": None} if snapshot.deleted else {}))
         # Without require_alias a missing index would be made on the spot, with no filter to hide tombstones.
         reply = await _ask(self._client.bulk(body=lines, index=self._alias, require_alias=True))
         return [item["index"] for item in reply["items"]]
+
+    async def _relax(self) -> None:
+        """Where that isn't allowed, the document is refused as before, and a person is told."""
+        with suppress(NotTaken):
+            for name, index in (await _ask(self._client.indices.get_mapping(index=self._alias))).items():
+                if index["mappings"].get("date_detection", True):
+                    await _ask(self._client.indices.put_mapping(index=name, body=mappings.relaxed(index["mappings"])))
 
     async def _create(self) -> None:
         alias = {self._alias: {"filter": {"term": {"deleted": False}}}}
         try:
             await self._client.indices.create(
-                index=f"{self._alias}-store", body={"mappings": _MAPPINGS, "aliases": alias}
+                index=f"{self._alias}-store",
+                body={"mappings": mappings.for_a_new_index(self._own_mapping), "aliases": alias},
             )
         except RequestError as error:
             if error.error != "resource_already_exists_exception":
@@ -129,6 +137,10 @@ def _version(document: Json) -> int:
         return Notice.model_validate(document).version
     except ValidationError:
         return 0
+
+
+def _does_not_fit(result: Json) -> bool:
+    return result.get("error", {}).get("type") in ("mapper_parsing_exception", "illegal_argument_exception")
 
 
 def _answer(snapshot: Snapshot, result: Json, stored: dict[str, int]) -> Answer:

@@ -4,7 +4,7 @@ from typing import Annotated
 from pydantic import Field
 
 from onceward import Duration, Secret, Settings, SigningKey
-from onceward.lowlevel import BaseUrl
+from onceward.lowlevel import BaseUrl, Json
 
 
 class SearchSettings(Settings, env_prefix="ONCEWARD_SEARCH_"):
@@ -24,6 +24,8 @@ class SearchSettings(Settings, env_prefix="ONCEWARD_SEARCH_"):
     """Its password."""
     alias: Annotated[str, Field(pattern=r"^[a-z][a-z0-9_-]{0,99}$")] = "articles"
     """The name to search. It is an alias that hides tombstones, made with its index if it is missing."""
+    content_mapping: Json | None = None
+    """Your own mapping of the field `content`, as JSON. It is used when the index is made."""
     coalesce: Duration = timedelta(seconds=1)
     """The wait before a write, so that a burst costs one. It doubles while an article keeps changing, to 32 times."""
     reconcile_every: Duration = timedelta(hours=6)

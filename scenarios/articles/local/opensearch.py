@@ -108,6 +108,8 @@ class OpenSearch:
             return 200, {
                 "docs": [{"found": True, "_source": source} if source else {"found": False} for source in found]
             }
+        if action == "/_mapping":
+            return 200, {index.removeprefix("index "): {"mappings": {"date_detection": False}}}
         if action == "/_search":
             alias = self._world.all("search_indices")[index.removeprefix("index ")].get(name, {})
             terms = alias.get("filter", {}).get("term", {}) | body.get("query", {}).get("term", {})
