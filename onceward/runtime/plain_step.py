@@ -46,17 +46,8 @@ class PlainStep[R](Step[R]):
 
 
 async def read_patiently[A](ctx: StepContext[Any], call: Coroutine[Any, Any, A], within: timedelta) -> A | None:
-    """Like `ctx.read`, for a call that may be slow."""
-    return await ctx.read(await _begin(ctx, call, within), ctx.first_retry, within=within)
-
-
-async def excusing_slowness[A](ctx: StepContext[Any], call: Coroutine[Any, Any, A], within: timedelta) -> A:
-    return await (await _begin(ctx, call, within))
-
-
-async def _begin[A](ctx: StepContext[Any], call: Coroutine[Any, Any, A], within: timedelta) -> asyncio.Task[A]:
-    """The sweeper is told that the call may be slow only if it is, which saves most steps a commit."""
+    """Like `ctx.read`. The sweeper is told that it may be slow only if it is, which saves most steps a commit."""
     task = asyncio.create_task(call)
     if not (await asyncio.wait([task], timeout=min(within, ctx.record.ledger.patience / 2).total_seconds()))[0]:
         await ctx.take_time(within)
-    return task
+    return await ctx.read(task, ctx.first_retry, within=within)

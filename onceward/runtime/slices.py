@@ -1,16 +1,16 @@
 """Work that has just been admitted together takes its bulk step together, inside the activity that admitted it."""
 
+import asyncio
 from collections.abc import Sequence
 from typing import Any
 
 from onceward.bulk.party import together
 from onceward.domain.records import step_of
 from onceward.domain.work import Work
-from onceward.ledger.context import READ_TIMEOUT, StepContext
+from onceward.ledger.context import StepContext
 from onceward.ledger.log import log_failure
 from onceward.ledger.records import Record, utcnow
 from onceward.runtime.definition import Definition
-from onceward.runtime.plain_step import excusing_slowness
 from onceward.runtime.step import Step
 
 
@@ -25,8 +25,16 @@ async def take_along[T](ctx: StepContext[Any], workflow: Definition[T], records:
 
     due = [(record, step) for record in records if (step := _bulk_step_due(workflow, record.work))]
     if due:
-        await excusing_slowness(ctx, together(take(*each) for each in due), READ_TIMEOUT)
+        await _showing_life(ctx, asyncio.create_task(together(take(*each) for each in due)))
     ctx.children += [record.work for record in records]
+
+
+async def _showing_life(ctx: StepContext[Any], job: asyncio.Task[Any]) -> None:
+    """The sweeper is put off only a little at a time, so that it soon replaces a run that is lost meanwhile."""
+    beat = ctx.record.ledger.patience / 2
+    while not (await asyncio.wait([job], timeout=beat.total_seconds()))[0]:
+        await ctx.take_time(beat)
+    job.result()
 
 
 def _bulk_step_due[T](workflow: Definition[T], work: Work[T]) -> Step[Any] | None:

@@ -110,6 +110,16 @@ def test_a_kill_after_a_group_is_posted_repeats_none_of_it(stack, sandbox, clerk
     assert len(posted(sandbox)) == 30
 
 
+def test_a_batch_whose_slow_slice_is_lost_with_the_task_hub_goes_on_soon(stack, sandbox, clerk, send):
+    held = sandbox.fault("swallow", when="before", method="PUT", path="/xero/api")
+    batch = send(many(3))
+    stack.pass_time(10)
+    stack.lose_task_hub()
+    held.release()
+    stack.pass_time(40)
+    assert (len(posted(sandbox)), clerk.status(batch)["state"]) == (3, "done")
+
+
 def test_a_pause_reaches_the_calls_that_already_have_their_time(stack, sandbox, clerk):
     limit = {"method": "PUT", "path": "/xero/", "status": 429, "headers": {"Retry-After": "40"}}
     throttled = sandbox.fault("answer", when="before", **limit)
