@@ -42,7 +42,7 @@ class Runner:
         stack.sandbox.turn(**{k: v for story in stories for k, v in story.knobs.items()})
 
     def renew_tags(self, more_settings: dict[str, str]) -> None:
-        self.tags = Tags()
+        self.tags.reserve_more()
         self.stack.restart_host({**self.stack.overrides, **self.tags.settings(self.stack.kits), **more_settings})
 
     def case(self, story: Story, fault: str = "none", point: Point | None = None) -> Case:

@@ -13,19 +13,23 @@ RESERVED = 140  # a setting that lists them must fit in an environment variable:
 
 class Tags:
     def __init__(self) -> None:
-        self._run = secrets.token_hex(2)
-        self._reserved = [self._tag(number) for number in range(RESERVED)]
-        self._unused, self._others = self._reserved[::-1], itertools.count(RESERVED)
+        self._run, self._numbers = secrets.token_hex(2), itertools.count()
+        self.reserve_more()
+
+    def reserve_more(self) -> None:
+        """The numbers go on, since a story may make an amount from one, and two of an amount look like duplicates."""
+        self._reserved = [self._new() for _ in range(RESERVED)]
+        self._unused = self._reserved[::-1]
 
     @property
     def reserved_left(self) -> int:
         return len(self._unused)
 
-    def _tag(self, number: int) -> str:
-        return f"d{self._run}x{number:05}"
+    def _new(self) -> str:
+        return f"d{self._run}x{next(self._numbers):05}"
 
     def next(self, story: Story) -> str:
-        return self._unused.pop() if story.reserved_tag else self._tag(next(self._others))
+        return self._unused.pop() if story.reserved_tag else self._new()
 
     def settings(self, kits: Sequence[Kit]) -> dict[str, str]:
         own = {name: value for kit in kits for name, value in kit.drill_settings(self._reserved).items()}
