@@ -1,9 +1,10 @@
 """Tasks that move together: each waits for the others before a request, so that they can share it."""
 
 import asyncio
-from collections.abc import Awaitable, Iterable
+from collections.abc import Coroutine, Iterable
 from contextvars import ContextVar
 from datetime import timedelta
+from typing import Any
 
 LONGEST_WAIT = timedelta(seconds=3)
 
@@ -36,19 +37,14 @@ class _Party:
 _current: ContextVar[_Party | None] = ContextVar("party", default=None)
 
 
-async def together[R](jobs: Iterable[Awaitable[R]]) -> list[R]:
+async def together[R](jobs: Iterable[Coroutine[Any, Any, R]]) -> list[R]:
     """Like `asyncio.gather`. Their commits share transactions, and their calls through `Groups` share requests."""
     members = list(jobs)
-    party = _Party(len(members))
-
-    async def as_a_member(job: Awaitable[R]) -> R:
-        _current.set(party)
-        try:
-            return await job
-        finally:
-            party.leave()
-
-    return await asyncio.gather(*map(as_a_member, members))
+    with _current.set(party := _Party(len(members))):
+        tasks = [asyncio.create_task(job) for job in members]
+    for task in tasks:
+        task.add_done_callback(lambda _: party.leave())
+    return await asyncio.gather(*tasks)
 
 
 def has_company() -> bool:
