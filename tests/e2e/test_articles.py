@@ -199,6 +199,7 @@ def test_any_order_repetition_and_loss_of_notices_converges(stack, site, seed):
 
 
 @pytest.mark.settings(search_coalesce=1)
+@pytest.mark.long
 def test_a_thousand_notices_cost_at_most_ten_writes(site, name):
     def edit_and_tell(revision):
         return site.tell(

@@ -10,6 +10,7 @@ from scenarios.incidents.local.container_apps import app_id
 from tests.support import APPS, at_once, refused, unique
 
 
+@pytest.mark.long
 def test_kills_at_each_stage_lead_to_one_call_with_the_approved_arguments(stack, sandbox, approver, incident):
     holds = [
         sandbox.fault("hold", path="onceward", contains=["logs stored", "metrics stored", incident.app]),

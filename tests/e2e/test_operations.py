@@ -52,6 +52,7 @@ def test_the_verbs_for_suppliers_sources_and_a_second_review(cli, clerk, approve
     assert re.search(f"{name} +FR22211111111 +blocked", cli("invoices", "suppliers"))
 
 
+@pytest.mark.long
 def test_each_scenario_starts_from_the_command_line_and_exit_codes_say_how_it_ended(cli, sandbox):
     def start(*words, code):
         return json.loads(cli("start", *words, "--watch", "--json", code=code))

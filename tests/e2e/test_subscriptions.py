@@ -158,6 +158,7 @@ def test_a_webhook_proves_nothing(clerk, subscribe):
     assert subscription.payments() == [["Pending"]]
 
 
+@pytest.mark.long
 def test_36_cycles_with_random_kills_make_36_charges_and_no_growing_history(stack, subscribe):
     subscription, sizes = subscribe(interval="PT1S", cycles=36), []
     for count in sorted(random.Random(7).sample(range(1, 34), 5)):

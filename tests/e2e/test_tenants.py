@@ -2,6 +2,8 @@
 
 from functools import partial
 
+import pytest
+
 from onceward.local.waiting import until
 from tests.support import at_once, history, refused
 
@@ -56,6 +58,7 @@ def test_a_long_wait_keeps_the_history_short(stack, tenant, sandbox):
     tenant.assert_one_environment()
 
 
+@pytest.mark.long
 def test_a_worker_killed_in_each_stage_leaves_one_environment(stack, tenant, sandbox):
     calls = [
         ("PUT", f"CNAME/{tenant.name}"),
