@@ -107,7 +107,8 @@ def stray_draft_approved(w, _):
     item = invoice()
     rule = {"when": "before", "path": "/xero/", "contains": [item["number"]]}
     w.sandbox.fault("drop", method="PUT", **rule)
-    blind = w.sandbox.fault("answer", method="GET", skip=2, times=999, **rule)
+    posting = w.sandbox.fault("count", method="POST", **rule)
+    blind = w.sandbox.fault("answer", method="GET", following=posting.id, times=999, **rule)
     status = w.clerk.wait(w.clerk.start("invoices", item)["workId"], "posted")
     copy = w.sandbox.state("xero_bills")[status["details"]["billId"]]
     kept = ("Type", "Contact", "InvoiceNumber", "LineItems", "Status", "CurrencyCode")
