@@ -23,7 +23,8 @@ from tests.e2e.records import rows_of
 from tests.support import ALL_ROLES, at_once, refused
 
 APPS = ["collecting", "proposing", "in-review", "acting", "in-doubt", "verifying", "verified", "revised"]
-SETTINGS = BASE | {
+# With the usual timeouts: all this work wakes at once on a cold worker, where a healthy call can outlast a short one.
+SETTINGS = {name: value for name, value in BASE.items() if not name.endswith("_TIMEOUT")} | {
     "ONCEWARD_INCIDENTS_POLICY": policy(APPS),
     "ONCEWARD_BILLING_GRACE": "P7D",
     "ONCEWARD_BILLING_RETRY_AFTER": "P2D",
